@@ -22,7 +22,7 @@ from bot.settings import Settings
 from bot.wiring import build_environments
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import Moved
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.diagnose import Diagnoser
 from core.text.redaction import Redactor
 from tests.prometheus import prometheus
 

@@ -9,8 +9,8 @@ from bot.environments import build_environments
 from bot.settings import BadSettings, Settings
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import Metrics, MetricsFailed
-from core.features.diagnosis.cards import details
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.cards import details
+from core.diagnosis.diagnose import Diagnoser
 from core.text.markdown import plain_text
 from core.text.redaction import Redactor
 from core.text.strings import strings

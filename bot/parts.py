@@ -28,10 +28,10 @@ from core.contracts.platform import Platform
 from core.contracts.tools import Environments, Toolset
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
-from core.features.diagnosis.chart import Plotter
-from core.features.diagnosis.diagnose import Diagnoser
-from core.features.diagnosis.settings import Diagnosis
-from core.features.diagnosis.tool import DiagnoseTool
+from core.diagnosis.chart import Plotter
+from core.diagnosis.diagnose import Diagnoser
+from core.diagnosis.settings import Diagnosis
+from core.diagnosis.tool import DiagnoseTool
 from core.intake.ask_replies import AskReplies
 from core.intake.commands import table
 from core.intake.commands.about import AboutCommands

@@ -49,7 +49,7 @@ from core.contracts.config import (
     ZoneName,
 )
 from core.contracts.messages import Place
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.settings import Diagnosis
 from core.text.strings import Language
 
 PREFIX = "SITREP_"

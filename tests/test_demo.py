@@ -10,7 +10,7 @@ import pytest
 from bot.settings import Settings
 from bot.wiring import build_environments
 from core.contracts.evidence import Inquiry
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.diagnose import Diagnoser
 from core.text.redaction import Redactor
 from demo.faults import FAULTS
 from demo.history import History

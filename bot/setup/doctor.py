@@ -168,7 +168,7 @@ async def _environment(environment: Environment, settings: Settings, live: Json 
 
 
 async def _signals(environment: Environment, settings: Settings) -> list[Check]:
-    from core.features.diagnosis.metrics import lookup
+    from core.diagnosis.metrics import lookup
 
     metrics = environment.metrics
     return await lookup.inspect(metrics, settings.diagnosis, time.time()) if metrics else []

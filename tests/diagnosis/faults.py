@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import MetricsFailed, Series
-from core.features.diagnosis.metrics.source import MetricsSource
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics.source import MetricsSource
+from core.diagnosis.settings import Diagnosis
 from tests.prometheus import open_metrics
 
 ONSET = 1_750_000_000

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from core.features.diagnosis.metrics.shifts import Signal, Window, began, fault_window, with_missing_zeros
+from core.diagnosis.metrics.shifts import Signal, Window, began, fault_window, with_missing_zeros
 
 ASKED = Window(0, 300)
 

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from core.contracts.findings import Finding, Moved, NotSeen, Suspect
-from core.features.diagnosis.briefing import brief
-from core.features.diagnosis.cards import SCREEN_BYTES, card, details
+from core.diagnosis.briefing import brief
+from core.diagnosis.cards import SCREEN_BYTES, card, details
 from core.features.incidents.incident_jobs import knows_less
 from core.text.markdown import plain_text, to_html
 

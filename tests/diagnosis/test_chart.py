@@ -7,8 +7,8 @@ import warnings
 
 import pytest
 
-from core.features.diagnosis.chart import Chart, Line, Mark, Panel, Plotter
-from core.features.diagnosis.drawing import draw, figure
+from core.diagnosis.chart import Chart, Line, Mark, Panel, Plotter
+from core.diagnosis.drawing import draw, figure
 
 ONSET = 1_767_235_320  # 10:42 in Shanghai
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from core.contracts.evidence import Evidence, Inquiry, SourceFailed
 from core.contracts.findings import Finding
-from core.features.diagnosis.diagnose import Diagnoser
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.diagnose import Diagnoser
+from core.diagnosis.settings import Diagnosis
 from core.text.redaction import Redactor
 
 NOW, SECRET = 1_767_235_320, "correct-horse-battery"

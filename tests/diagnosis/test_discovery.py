@@ -13,11 +13,11 @@ from adapters.environments.evidence.prometheus import Prometheus
 from adapters.environments.evidence.settings import SourceSettings
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import MetricsFailed
-from core.features.diagnosis.metrics import lookup
-from core.features.diagnosis.metrics.discovery import search
-from core.features.diagnosis.metrics.discovery.cache import Cache
-from core.features.diagnosis.metrics.source import what_moved
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics import lookup
+from core.diagnosis.metrics.discovery import search
+from core.diagnosis.metrics.discovery.cache import Cache
+from core.diagnosis.metrics.source import what_moved
+from core.diagnosis.settings import Diagnosis
 from tests.adapters.test_runner import Rig, online
 from tests.diagnosis.conventions import CONVENTIONS, FAULTY, PLAIN, POINTS, STEP, Convention, history
 from tests.prometheus import open_metrics, prometheus

@@ -7,13 +7,13 @@ import re
 import pytest
 
 from core.contracts.findings import MetricsFailed, Series
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.breakdown import accounting_part
-from core.features.diagnosis.metrics.discovery import cache, names, outcomes, signals
-from core.features.diagnosis.metrics.discovery.families import Family, read
-from core.features.diagnosis.metrics.discovery.labels import Dimension, Labels, component
-from core.features.diagnosis.metrics.measures import Measure, Term
-from core.features.diagnosis.metrics.shifts import Window
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.breakdown import accounting_part
+from core.diagnosis.metrics.discovery import cache, names, outcomes, signals
+from core.diagnosis.metrics.discovery.families import Family, read
+from core.diagnosis.metrics.discovery.labels import Dimension, Labels, component
+from core.diagnosis.metrics.measures import Measure, Term
+from core.diagnosis.metrics.shifts import Window
 
 
 def counts_as_failure(matcher, value):

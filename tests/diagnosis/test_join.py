@@ -1,6 +1,6 @@
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Finding, Move, Moved, NotSeen, Suspect
-from core.features.diagnosis.join import join
+from core.diagnosis.join import join
 
 
 def finding(component, kind, weight, text="", **more):

@@ -2,8 +2,8 @@ import pytest
 
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import Series
-from core.features.diagnosis.metrics.source import MetricsSource
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics.source import MetricsSource
+from core.diagnosis.settings import Diagnosis
 from tests.diagnosis.faults import CONDITIONS, ONSET, Recorded, generate, places
 
 

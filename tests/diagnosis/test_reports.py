@@ -8,11 +8,11 @@ import pytest
 
 from core.contracts.evidence import Inquiry
 from core.contracts.findings import MetricsFailed, Series
-from core.features.diagnosis.figures import figure, quantity
-from core.features.diagnosis.metrics.alert_query import without_threshold
-from core.features.diagnosis.metrics.source import what_moved
-from core.features.diagnosis.metrics.units import unit_of
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.figures import figure, quantity
+from core.diagnosis.metrics.alert_query import without_threshold
+from core.diagnosis.metrics.source import what_moved
+from core.diagnosis.metrics.units import unit_of
+from core.diagnosis.settings import Diagnosis
 from tests.diagnosis.faults import ONSET, Recorded
 
 
@@ -163,6 +163,6 @@ def test_figures_keep_the_digits_that_differ():
 
 
 def test_the_heavy_libraries_load_only_when_used():
-    code = "import sys, core.features.diagnosis.diagnose\n"
+    code = "import sys, core.diagnosis.diagnose\n"
     code += "sys.exit(bool({'PIL', 'promql_parser'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -8,7 +8,7 @@ import pytest
 
 from core.contracts.evidence import Evidence, Plot, SourceFailed
 from core.contracts.findings import Finding
-from core.features.diagnosis.chart import NotDrawn
+from core.diagnosis.chart import NotDrawn
 from tests.flows.alerting import age, alert, fire, route, send, start
 from tests.gateway import API_TOKEN
 from tests.standins.base import until

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 
 from bot import data
 from bot.settings import Settings
+from core.diagnosis.diagnose import Diagnoser
 from core.features.changes.history import History
-from core.features.diagnosis.diagnose import Diagnoser
 
 
 @contextmanager

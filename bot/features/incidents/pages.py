@@ -14,7 +14,7 @@ from core.contracts.config import Config
 from core.contracts.values import (
     NotFound,
 )
-from core.features.diagnosis.cards import details
+from core.diagnosis.cards import details
 from core.features.incidents import cards, records, timeline
 from core.features.incidents.tables import Incident
 from core.sessions.hooks import AllSessionHooks

@@ -1,10 +1,10 @@
 """Changes, as the gateway installs them."""
 
 from core.contracts.config import Config
+from core.diagnosis.diagnose import Diagnoser
 from core.features.changes.history import History
 from core.features.changes.hooks import ChangeRetention, CommandRecorder
 from core.features.changes.tools import ChangeTools
-from core.features.diagnosis.diagnose import Diagnoser
 from core.plugin import Feature
 from core.runtime.background import Background
 from core.store.database import Store

@@ -12,9 +12,9 @@ from core.contracts.changes import WEIGHT, period
 from core.contracts.evidence import Evidence, Inquiry, SourceFailed
 from core.contracts.findings import Finding, NotSeen
 from core.contracts.tools import Environment
+from core.diagnosis.diagnose import Diagnoser
 from core.features.changes import records, shell
 from core.features.changes.tables import ChangeRow
-from core.features.diagnosis.diagnose import Diagnoser
 from core.runtime.background import Background
 from core.store.database import Store, StoreError, Transaction
 from core.text.formats import fold, one_line

@@ -12,7 +12,7 @@ from core.contracts.config import Config
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Finding
 from core.contracts.tools import Arguments, Invocation, NotRun, Output, Scope, Toolset, ToolSpec
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.diagnose import Diagnoser
 from core.sessions import rights
 from core.text.formats import fold, local_time, one_line
 from core.text.times import moment

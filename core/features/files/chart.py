@@ -11,10 +11,10 @@ from core.contracts.config import Config
 from core.contracts.evidence import Inquiry, Unit
 from core.contracts.findings import Metrics, MetricsFailed, Series
 from core.contracts.tools import Arguments, Environment, NotRun
-from core.features.diagnosis.chart import Chart, Line, NotDrawn, Panel, Plotter, marks
-from core.features.diagnosis.diagnose import Diagnoser
-from core.features.diagnosis.figures import quantity
-from core.features.diagnosis.metrics.lookup import signal_query
+from core.diagnosis.chart import Chart, Line, NotDrawn, Panel, Plotter, marks
+from core.diagnosis.diagnose import Diagnoser
+from core.diagnosis.figures import quantity
+from core.diagnosis.metrics.lookup import signal_query
 from core.text.formats import local_time, one_line
 from core.text.redaction import Redactor
 

@@ -6,8 +6,8 @@ from core.contracts.config import Config
 from core.contracts.files import Extractor
 from core.contracts.model import Model
 from core.delivery.platforms import Platforms
-from core.features.diagnosis.chart import Plotter
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.chart import Plotter
+from core.diagnosis.diagnose import Diagnoser
 from core.features.files.artifacts import ArtifactTools
 from core.features.files.attachments import Attachments
 from core.features.files.chart import Charts

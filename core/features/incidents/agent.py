@@ -9,7 +9,7 @@ from core.contracts.messages import Message, Place, Quote, Sender
 from core.contracts.model import Model
 from core.contracts.people import Person
 from core.contracts.tools import cut
-from core.features.diagnosis.briefing import brief
+from core.diagnosis.briefing import brief
 from core.features.incidents import cards
 from core.features.incidents.labels import identifying, of_exporter
 from core.features.incidents.records import INCIDENT, Facts, label

@@ -9,7 +9,7 @@ from sqlmodel import col, func, select
 
 from core.contracts import metrics
 from core.contracts.alerts import Notification, rank
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.settings import Diagnosis
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.grouping import Batch
 from core.features.incidents.incident_jobs import IncidentJobs

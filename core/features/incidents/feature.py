@@ -9,8 +9,8 @@ from core.contracts.people import Directory
 from core.contracts.tools import Environments
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
-from core.features.diagnosis.chart import Plotter
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.chart import Plotter
+from core.diagnosis.diagnose import Diagnoser
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.alert_queue import AlertQueue
 from core.features.incidents.closing import Closer

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 
 from core.contracts import metrics
 from core.contracts.alerts import CRITICAL, Alert, Notification, rank
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.settings import Diagnosis
 from core.features.incidents import cards, timeline
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.incident_jobs import IncidentJobs

@@ -14,8 +14,8 @@ from core.contracts.platform import PlatformError
 from core.contracts.retry import with_retries
 from core.contracts.tools import Environments
 from core.delivery.platforms import Platforms
-from core.features.diagnosis.chart import Chart, NotDrawn, Plotter
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.chart import Chart, NotDrawn, Plotter
+from core.diagnosis.diagnose import Diagnoser
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.create_room import RoomCreator
 from core.features.incidents.labels import namespace_of, service_of

@@ -10,7 +10,7 @@ from core.contracts.people import Directory, Person
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
-from core.features.diagnosis import cards as diagnosis_cards
+from core.diagnosis import cards as diagnosis_cards
 from core.features.incidents import cards
 from core.features.incidents.records import Facts, is_flapping, label, page_url
 from core.features.incidents.settings import Incidents

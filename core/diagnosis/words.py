@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from core.contracts.findings import Change, Finding, Gap, Move, Moved, NotSeen
-from core.features.diagnosis.figures import figure
+from core.diagnosis.figures import figure
 from core.text.formats import local_time
 from core.text.strings import Language, strings
 

@@ -6,9 +6,9 @@ from math import log
 from typing import NamedTuple
 
 from core.contracts.findings import Onset
-from core.features.diagnosis.metrics.graph import Graph
-from core.features.diagnosis.metrics.shifts import MOVED, Shift
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics.graph import Graph
+from core.diagnosis.metrics.shifts import MOVED, Shift
+from core.diagnosis.settings import Diagnosis
 
 LOAD, IMPROVEMENT = 0.5, 0.3  # beside a signal that got worse, which counts in full
 GONE, PARTLY_SILENT = log(1000), 1  # a crash weighs as much as a move of 1,000 standard deviations

@@ -10,12 +10,12 @@ from core.contracts.changes import dated
 from core.contracts.evidence import Evidence, EvidenceSource, Inquiry
 from core.contracts.findings import Finding, Moved
 from core.contracts.tools import Environment
-from core.features.diagnosis.chart import Chart, Line, Panel, marks
-from core.features.diagnosis.gather import gather
-from core.features.diagnosis.join import common_names, join
-from core.features.diagnosis.metrics.discovery.cache import Cache
-from core.features.diagnosis.metrics.source import MetricsSource
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.chart import Chart, Line, Panel, marks
+from core.diagnosis.gather import gather
+from core.diagnosis.join import common_names, join
+from core.diagnosis.metrics.discovery.cache import Cache
+from core.diagnosis.metrics.source import MetricsSource
+from core.diagnosis.settings import Diagnosis
 from core.text.redaction import Redactor
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from core.contracts.findings import Series
-from core.features.diagnosis.metrics.discovery.labels import Dimension
-from core.features.diagnosis.metrics.measures import Measure
-from core.features.diagnosis.metrics.reading import Reader
-from core.features.diagnosis.metrics.shifts import Window
+from core.diagnosis.metrics.discovery.labels import Dimension
+from core.diagnosis.metrics.measures import Measure
+from core.diagnosis.metrics.reading import Reader
+from core.diagnosis.metrics.shifts import Window
 
 ONLY, MOSTLY = 0.92, 0.75  # shares of the move
 STANDS_OUT = 4  # times as far as the others moved, so that being the busiest is not enough

@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from core.contracts.evidence import Unit
 from core.contracts.findings import Metrics, MetricsFailed
 from core.contracts.platform import Check
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery.cache import Cache
-from core.features.diagnosis.metrics.discovery.families import twice
-from core.features.diagnosis.metrics.discovery.labels import component
-from core.features.diagnosis.metrics.discovery.search import Discovered, discover
-from core.features.diagnosis.metrics.measures import Measure
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery.cache import Cache
+from core.diagnosis.metrics.discovery.families import twice
+from core.diagnosis.metrics.discovery.labels import component
+from core.diagnosis.metrics.discovery.search import Discovered, discover
+from core.diagnosis.metrics.measures import Measure
+from core.diagnosis.settings import Diagnosis
 
 SECONDS = 20
 NAMED = 5
@@ -75,7 +75,7 @@ async def signal_query(
 async def _written_query(
     metrics: Metrics, settings: Diagnosis, service: str, signal: str, now: float
 ) -> tuple[str, Unit]:
-    from core.features.diagnosis.metrics.units import unit_of
+    from core.diagnosis.metrics.units import unit_of
 
     if not (query := next((q for name, q in settings.signals.items() if name.casefold() == signal), "")):
         raise _no_signal(signal, list(settings.signals))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import promql_parser as promql
 
 from core.contracts.evidence import Unit
-from core.features.diagnosis.metrics.alert_query import parse
-from core.features.diagnosis.metrics.discovery import names
+from core.diagnosis.metrics.alert_query import parse
+from core.diagnosis.metrics.discovery import names
 
 _KEEPING = {
     *("sum", "avg", "min", "max", "topk", "bottomk", "quantile", "abs", "clamp", "clamp_min", "clamp_max"),

@@ -6,8 +6,8 @@ from typing import Literal
 
 from core.contracts.evidence import Unit
 from core.contracts.findings import Series
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery.families import Family
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery.families import Family
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pydantic import Field
 from core.contracts.config import Config
 from core.contracts.evidence import Inquiry
 from core.contracts.tools import Arguments, Invocation, NotRun, Output, Scope, Toolset, ToolSpec
-from core.features.diagnosis.briefing import brief
-from core.features.diagnosis.diagnose import Diagnoser
+from core.diagnosis.briefing import brief
+from core.diagnosis.diagnose import Diagnoser
 from core.sessions import rights
 from core.text.times import moment
 

@@ -6,23 +6,23 @@ from dataclasses import dataclass, field, replace
 from core.contracts.changes import period
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Finding, Gap, Metrics, MetricsFailed, NotSeen
-from core.features.diagnosis.metrics.breakdown import Part, break_down
-from core.features.diagnosis.metrics.changes import Seen, read_changes
-from core.features.diagnosis.metrics.comparison import Comparison, compare
-from core.features.diagnosis.metrics.discovery.cache import Cache
-from core.features.diagnosis.metrics.discovery.search import Discovered, discover, discover_in
-from core.features.diagnosis.metrics.findings import Writer
-from core.features.diagnosis.metrics.measures import Measure
-from core.features.diagnosis.metrics.reading import Reader
-from core.features.diagnosis.metrics.readings import (
+from core.diagnosis.metrics.breakdown import Part, break_down
+from core.diagnosis.metrics.changes import Seen, read_changes
+from core.diagnosis.metrics.comparison import Comparison, compare
+from core.diagnosis.metrics.discovery.cache import Cache
+from core.diagnosis.metrics.discovery.search import Discovered, discover, discover_in
+from core.diagnosis.metrics.findings import Writer
+from core.diagnosis.metrics.measures import Measure
+from core.diagnosis.metrics.reading import Reader
+from core.diagnosis.metrics.readings import (
     Reading,
     Readings,
     read_alert,
     read_discovered,
     read_written,
 )
-from core.features.diagnosis.metrics.shifts import Window
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics.shifts import Window
+from core.diagnosis.settings import Diagnosis
 
 NAME = "Prometheus"
 BROKEN_DOWN, MOST_CHANGES, MOST_CHANGE_LABELS = 3, 300, 2

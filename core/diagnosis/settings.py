@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from core.contracts.config import Section
-from core.features.diagnosis.metrics.promql import POD
+from core.diagnosis.metrics.promql import POD
 
 Query = Annotated[str, Field(min_length=1)]
 

@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from core.contracts.findings import Metrics, MetricsFailed
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery import names, outcomes, signals
-from core.features.diagnosis.metrics.discovery.cache import Cache
-from core.features.diagnosis.metrics.discovery.families import SPAN_SECONDS, Family, probe, twice
-from core.features.diagnosis.metrics.discovery.labels import Labels, is_scrape_job
-from core.features.diagnosis.metrics.discovery.names import Candidate
-from core.features.diagnosis.metrics.discovery.resources import RESOURCES
-from core.features.diagnosis.metrics.measures import Measure
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery import names, outcomes, signals
+from core.diagnosis.metrics.discovery.cache import Cache
+from core.diagnosis.metrics.discovery.families import SPAN_SECONDS, Family, probe, twice
+from core.diagnosis.metrics.discovery.labels import Labels, is_scrape_job
+from core.diagnosis.metrics.discovery.names import Candidate
+from core.diagnosis.metrics.discovery.resources import RESOURCES
+from core.diagnosis.metrics.measures import Measure
 
 T = TypeVar("T")
 

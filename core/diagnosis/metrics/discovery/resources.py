@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from core.contracts.evidence import Unit
-from core.features.diagnosis.metrics.discovery.families import Family
-from core.features.diagnosis.metrics.measures import Measure, Term
+from core.diagnosis.metrics.discovery.families import Family
+from core.diagnosis.metrics.measures import Measure, Term
 
 RATE = "rate({0}[{window}])"
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from core.features.diagnosis.metrics.discovery.names import words
+from core.diagnosis.metrics.discovery.names import words
 
 Sample = Sequence[Mapping[str, str]]
 Role = Literal["instance", "route", "version", "zone", "other"]

@@ -17,8 +17,8 @@ from matplotlib.ticker import MaxNLocator
 from pylopdf_fonts_zh_cn import sans_path
 
 from core.contracts.evidence import Unit
-from core.features.diagnosis.chart import Chart, Line, Panel
-from core.features.diagnosis.figures import quantity
+from core.diagnosis.chart import Chart, Line, Panel
+from core.diagnosis.figures import quantity
 from core.text.formats import utc_offset
 from core.text.strings import strings
 

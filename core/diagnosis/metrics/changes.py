@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from core.contracts.findings import Change, Series
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery.labels import component, is_scrape_job
-from core.features.diagnosis.metrics.reading import Reader
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery.labels import component, is_scrape_job
+from core.diagnosis.metrics.reading import Reader
+from core.diagnosis.settings import Diagnosis
 
 MOST_POINTS = 480
 UNIX_TIME = 1e9  # a larger value is a start time, and a smaller one a count

@@ -10,12 +10,12 @@ from urllib.parse import quote, urlencode
 from core.contracts import changes
 from core.contracts.evidence import Inquiry, Plot
 from core.contracts.findings import Finding, Gap
-from core.features.diagnosis.figures import quantity
-from core.features.diagnosis.metrics.breakdown import ONLY, Part
-from core.features.diagnosis.metrics.changes import Seen
-from core.features.diagnosis.metrics.comparison import Comparison
-from core.features.diagnosis.metrics.readings import Reading
-from core.features.diagnosis.metrics.shifts import Shift, Window, began
+from core.diagnosis.figures import quantity
+from core.diagnosis.metrics.breakdown import ONLY, Part
+from core.diagnosis.metrics.changes import Seen
+from core.diagnosis.metrics.comparison import Comparison
+from core.diagnosis.metrics.readings import Reading
+from core.diagnosis.metrics.shifts import Shift, Window, began
 from core.text.strings import strings
 
 TOP_WEIGHT, LEAST_WEIGHT = 0.7, 0.01

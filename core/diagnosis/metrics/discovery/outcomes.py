@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Set
 
-from core.features.diagnosis.metrics.discovery.names import is_of_failures, words
-from core.features.diagnosis.metrics.promql import any_of, matcher
+from core.diagnosis.metrics.discovery.names import is_of_failures, words
+from core.diagnosis.metrics.promql import any_of, matcher
 
 _NAMES = {"status", "code", "outcome", "result", "classification", "rc", "ret", "errno", "statuscode"}
 _NAMES |= {"errcode", "retcode", "rcode"}

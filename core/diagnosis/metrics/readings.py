@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from core.contracts.evidence import Unit
 from core.contracts.findings import Gap, Onset, Series
-from core.features.diagnosis.metrics.discovery.labels import component, is_scrape_job
-from core.features.diagnosis.metrics.discovery.search import Discovered
-from core.features.diagnosis.metrics.measures import Measure
-from core.features.diagnosis.metrics.reading import Reader
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.metrics.discovery.labels import component, is_scrape_job
+from core.diagnosis.metrics.discovery.search import Discovered
+from core.diagnosis.metrics.measures import Measure
+from core.diagnosis.metrics.reading import Reader
+from core.diagnosis.settings import Diagnosis
 
 FULL_HISTORY_SERIES = 20_000  # with more, the history is shorter in proportion
 LEAST_HISTORY_SECONDS = 1800
@@ -58,7 +58,7 @@ async def read_alert(reader: Reader, settings: Diagnosis, onset: Onset) -> Readi
     query = onset.alert_query or (await reader.rule(onset.alert_name) if onset.alert_name else "")
     if not query:
         return Readings()
-    from core.features.diagnosis.metrics.alert_query import alerting, without_threshold
+    from core.diagnosis.metrics.alert_query import alerting, without_threshold
 
     name, query = onset.alert_name or "alert", without_threshold(query)
     own = alerting(await reader.signal(name, query, settings.before_seconds), onset.alert_labels)
@@ -135,7 +135,7 @@ async def _discovered_calls(reader: Reader, measures: list[Measure]) -> list[Ser
 
 
 def _with_unit(signal: str, query: str, named: list[tuple[str, Series]]) -> list[Reading]:
-    from core.features.diagnosis.metrics.units import unit_of
+    from core.diagnosis.metrics.units import unit_of
 
     unit, divisor = unit_of(query)
     return [Reading(name, signal, series.points, query, unit, divisor) for name, series in named]

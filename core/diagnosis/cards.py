@@ -6,7 +6,7 @@ from datetime import tzinfo
 
 from core.contracts.cards import Card, Link
 from core.contracts.findings import Finding, Moved, Suspect
-from core.features.diagnosis.words import Words
+from core.diagnosis.words import Words
 from core.text.formats import one_line
 from core.text.markdown import code_span, link, literal, plain_text
 from core.text.strings import Language

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 
 from core.contracts.findings import Finding, Moved
-from core.features.diagnosis.words import Words
+from core.diagnosis.words import Words
 from core.text.formats import local_time, one_line
 
 MOST_SUSPECTS, MOST_OF_LEADER, MOST_OF_OTHERS, MOST_ELSEWHERE, MOST_UNSEEN = 6, 8, 3, 6, 10

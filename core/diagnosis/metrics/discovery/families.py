@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from core.contracts.findings import Metrics, Series
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery import names, outcomes
-from core.features.diagnosis.metrics.discovery.labels import Dimension, Labels, Sample, component
-from core.features.diagnosis.metrics.discovery.names import Candidate, Kind
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery import names, outcomes
+from core.diagnosis.metrics.discovery.labels import Dimension, Labels, Sample, component
+from core.diagnosis.metrics.discovery.names import Candidate, Kind
 
 SAMPLED = 300  # series of one metric
 SPAN_SECONDS = 1200  # a metric is looked at twice, this far apart, so that series which ended are seen too

@@ -20,7 +20,7 @@ from core.text.strings import Language
 log = logging.getLogger(__name__)
 
 DRAW_SECONDS = 60  # with the wait for a turn
-_PACKAGES = Path(__file__).parents[3]
+_PACKAGES = Path(__file__).parents[2]
 
 
 class Line(Value):
@@ -78,7 +78,7 @@ class Plotter:
 
 async def _run_child(request: bytes, folder: str) -> bytes:
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-E", "-m", "core.features.diagnosis.drawing"),
+        *(sys.executable, "-E", "-m", "core.diagnosis.drawing"),
         stdin=PIPE,
         stdout=PIPE,
         stderr=PIPE,

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import median
 
 from core.contracts.findings import Change, Gap, Move, Moved, Onset, Suspect
-from core.features.diagnosis.metrics import promql
-from core.features.diagnosis.metrics.discovery.labels import component, service_labels
-from core.features.diagnosis.metrics.graph import Graph
-from core.features.diagnosis.metrics.ranking import Ranked, Ranking, find_symptom
-from core.features.diagnosis.metrics.readings import Reading, Readings
-from core.features.diagnosis.metrics.shifts import (
+from core.diagnosis.metrics import promql
+from core.diagnosis.metrics.discovery.labels import component, service_labels
+from core.diagnosis.metrics.graph import Graph
+from core.diagnosis.metrics.ranking import Ranked, Ranking, find_symptom
+from core.diagnosis.metrics.readings import Reading, Readings
+from core.diagnosis.metrics.shifts import (
     LEAD_SECONDS,
     Shift,
     Signal,
@@ -21,7 +21,7 @@ from core.features.diagnosis.metrics.shifts import (
     with_joint_silences,
     with_missing_zeros,
 )
-from core.features.diagnosis.settings import Diagnosis
+from core.diagnosis.settings import Diagnosis
 
 MOST_SUSPECTS, MOST_CHANGES = 10, 5
 CHANGES_SECONDS = 1800

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from core.contracts.evidence import Unit
-from core.features.diagnosis.metrics.discovery import names
-from core.features.diagnosis.metrics.discovery.families import Family
-from core.features.diagnosis.metrics.discovery.resources import RATE
-from core.features.diagnosis.metrics.measures import Measure, Term
+from core.diagnosis.metrics.discovery import names
+from core.diagnosis.metrics.discovery.families import Family
+from core.diagnosis.metrics.discovery.resources import RATE
+from core.diagnosis.metrics.measures import Measure, Term
 
 MOST_EXTRA = 3  # measures of one signal that add no service
 
