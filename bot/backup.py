@@ -55,7 +55,7 @@ def back_up(settings: Settings, target: Path) -> None:
 def restore(settings: Settings, source: Path) -> None:
     kinds = {"PostgreSQL": source / DUMP_FILE, "SQLite": source / data.STORE_FILE}
     copy = kinds[kind := "PostgreSQL" if settings.database_url else "SQLite"]
-    with _explained(), data.held(settings):
+    with _explained(), data.locked(settings):
         if not (copy.is_file() and (source / data.KEY_FILE).is_file()):
             raise Failed(f"{source} is not a folder that `sitrep backup` made from {kind}")
         if _has_store(settings):
@@ -83,7 +83,7 @@ def restore(settings: Settings, source: Path) -> None:
 
 def restore_in_place(settings: Settings) -> None:
     """For a store that something else has put back, such as a snapshot."""
-    with _explained(), data.held(settings):
+    with _explained(), data.locked(settings):
         if not _has_store(settings):
             raise Failed("there is no store; put the snapshot back first")
         _hold_work(data.open_store(settings), may_be_in_use=True)

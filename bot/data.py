@@ -16,7 +16,7 @@ KEY_FILE = "secret_key"
 
 
 @contextmanager
-def held(settings: Settings) -> Iterator[None]:
+def locked(settings: Settings) -> Iterator[None]:
     folder = settings.data_dir
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

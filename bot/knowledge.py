@@ -49,12 +49,12 @@ def _skills(settings: Settings, private_paths: Sequence[Path]) -> "Skills | None
     }
     if not folders:
         return None
-    from adapters.environments.skills.shelf import Shelf
+    from adapters.environments.skills.folder import SkillFolder
     from adapters.environments.skills.toolset import Skills
 
     redact = Redactor(settings.secrets).redact
-    shelves = {team: Shelf(folder, private_paths, redact) for team, folder in folders.items()}
-    return Skills(shelves, settings.limits.tool_output_chars)
+    by_team = {team: SkillFolder(folder, private_paths, redact) for team, folder in folders.items()}
+    return Skills(by_team, settings.limits.tool_output_chars)
 
 
 def _checked(settings: Settings, setting: str, folder: Path) -> Path:

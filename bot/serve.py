@@ -61,7 +61,7 @@ async def gateway(
     settings: Settings, file: Path | None, set_up_logs: Callable[[Redactor], None] = lambda _: None
 ) -> AsyncIterator["Parts"]:
     async with AsyncExitStack() as stack:
-        stack.enter_context(data.held(settings))
+        stack.enter_context(data.locked(settings))
         secret_key = data.secret_key(settings)
         redactor = Redactor([*settings.secrets, secret_key])
         set_up_logs(redactor)

@@ -35,8 +35,8 @@ class TurnContext:
 
     async def prepare(self, journal: Journal) -> None:
         turn, message = journal.turn, journal.turn.start.message
-        if not turn.last(HistoryFetched) and (recalled := await self._recall(turn, journal.earlier)):
-            await journal.write(recalled)
+        if not turn.last(HistoryFetched) and (fetched := await self._fetch_history(turn, journal.earlier)):
+            await journal.write(fetched)
         for hooks in self.turn_hooks:
             await hooks.prepare(journal)
         if message.purpose == "ask" and not (
@@ -48,7 +48,7 @@ class TurnContext:
                     text = await asyncio.to_thread(self.redactor.redact, output.text)
                     await journal.write(ContextAdded(text=text, loaded=output.loaded))
 
-    async def _recall(self, turn: Turn, earlier: list[Turn]) -> HistoryFetched | None:
+    async def _fetch_history(self, turn: Turn, earlier: list[Turn]) -> HistoryFetched | None:
         start = turn.start
         message, quotes, notes = start.message, [], []
         if message.has_context and (platform := self.platforms.get(message.place.platform)):

@@ -1,4 +1,4 @@
-"""A worker's hold on a session. All its writes go through here, and each checks the epoch."""
+"""A worker's claim on a session. All its writes go through here, and each checks the epoch."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -22,25 +22,25 @@ class Superseded(Exception):
 
 
 @dataclass(frozen=True)
-class Hold:
+class Claim:
     epoch: int
     seq: int
     session: Session
     earlier: list[Turn]
     turn: Turn
-    has_let_go: bool = False  # nothing is left to do, so any replica may claim the session
+    is_released: bool = False  # nothing is left to do, so any replica may claim the session
 
 
 class Journal:
-    def __init__(self, store: Store, turns: Turns, hold: Hold, on_store_down: Callable[[], None]) -> None:
-        self.session = hold.session  # as it was when the hold was taken
-        self.session_id = hold.session.id
-        self.language = hold.session.language
-        self.earlier = hold.earlier
+    def __init__(self, store: Store, turns: Turns, claim: Claim, on_store_down: Callable[[], None]) -> None:
+        self.session = claim.session  # as it was when it was claimed
+        self.session_id = claim.session.id
+        self.language = claim.session.language
+        self.earlier = claim.earlier
         self.streamed = ""  # the reply that is being written, not yet redacted
         self._store = store
         self._turns = turns
-        self._hold = hold
+        self._claim = claim
         self._writing = asyncio.Lock()
         self._on_store_down = cache(on_store_down)  # once
 
@@ -49,15 +49,15 @@ class Journal:
 
     @property
     def turn(self) -> Turn:
-        return self._hold.turn
+        return self._claim.turn
 
     @property
     def window(self) -> Window:
         return Window.of([*self.earlier, self.turn])
 
     @property
-    def has_let_go(self) -> bool:
-        return self._hold.has_let_go
+    def is_released(self) -> bool:
+        return self._claim.is_released
 
     async def write(self, *events: AnyEvent) -> None:
         await self.decide(lambda _: events)
@@ -66,19 +66,19 @@ class Journal:
         """Append what `decide` makes of the turn as it stands, with whatever others have added."""
         async with self._writing:
             # What is to be written, such as a command's result, may not be had a second time.
-            self._hold = await self._store.run_persistently(
+            self._claim = await self._store.run_persistently(
                 partial(self._append, decide, []), self._on_store_down
             )
 
-    def _append(self, decide: Decide, tried: list[AnyEvent], tx: Transaction) -> Hold:
+    def _append(self, decide: Decide, tried: list[AnyEvent], tx: Transaction) -> Claim:
         """`tried` carries over to a retry, which may follow a commit whose answer was lost."""
-        hold, session = self._hold, sessions.lock(tx, self.session_id)
-        if session.epoch != hold.epoch or session.turn_id != hold.turn.id:
+        claim, session = self._claim, sessions.lock(tx, self.session_id)
+        if session.epoch != claim.epoch or session.turn_id != claim.turn.id:
             raise Superseded
-        turn = hold.turn if session.last_seq == hold.seq else read_turn(tx, hold.turn.id)
+        turn = claim.turn if session.last_seq == claim.seq else read_turn(tx, claim.turn.id)
         if not any((each.seq, each.at) == (own.seq, own.at) for own in tried for each in turn.events):
             known, turn = len(turn.events), self._turns.record(tx, session, turn, decide(turn))
             tried += turn.events[known : known + 1]
         if session.waiting or (turn.end and not sessions.queued(tx, session)):
             session.worker = None
-        return replace(hold, seq=session.last_seq, turn=turn, has_let_go=session.worker is None)
+        return replace(claim, seq=session.last_seq, turn=turn, is_released=session.worker is None)

@@ -126,10 +126,10 @@ def _results(reply: Reply, results: dict[int, str]) -> Iterator[ToolResult]:
         yield ToolResult(call=call, text=results.get(index, "No result: the turn ended first."))
 
 
-def _opening(start: TurnStarted, recalled: HistoryFetched | None, before: TurnStarted) -> str:
+def _opening(start: TurnStarted, fetched: HistoryFetched | None, before: TurnStarted) -> str:
     message, parts = start.message, []
-    if recalled:
-        lines = [*map(_quoted, recalled.briefing + recalled.quotes), *filter(None, [recalled.note])]
+    if fetched:
+        lines = [*map(_quoted, fetched.briefing + fetched.quotes), *filter(None, [fetched.note])]
         parts.append("<untrusted_chat_context>\n" + "\n".join(lines) + "\n</untrusted_chat_context>")
     if (where := _where(start)) != _where(before):
         parts.append(

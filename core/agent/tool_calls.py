@@ -58,7 +58,7 @@ REVIEW_SECONDS = 30
 class Clearance:
     invocation: Invocation
     approver: Person | None
-    claimed: bool
+    is_recorded: bool  # by `ToolStarted`
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class ToolCalls:
         call = Call(journal, index, turn, self.available_tools.scope_of(journal), ExitStack())
         resolved = turn.resolution_of(asked) if (asked := turn.ask_of(index)) else None
         try:
-            if index in turn.running_calls:  # claimed by a worker that has died
+            if index in turn.running_calls:  # started by a worker that has died
                 await call.journal.write(unknown_outcome(turn, index))
             elif resolved and resolved.outcome == "authorised":
                 await self._dispatch(call, None)
@@ -169,7 +169,7 @@ class ToolCalls:
         team: str | None,
         approval: AskResolved | None,
     ) -> Clearance | None:
-        """Claims a change that may run. None if it has asked a person instead."""
+        """Records the start of a change that may run. None if it has asked a person instead."""
         change = Change(tool=invocation.tool, arguments=invocation.arguments, environment=where, team=team)
         basis: Literal["approval", "always", "settings"] = "settings"
         approver = None
@@ -185,12 +185,12 @@ class ToolCalls:
                 return None
         seconds = self.config.limits.command_seconds if verdict.changes else invocation.seconds
         invocation = invocation.model_copy(update={"approved": approver is not None, "seconds": seconds})
-        if claimed := verdict.changes or invocation.approved:
+        if is_recorded := verdict.changes or invocation.approved:
             if self.grace.closing:
                 await asyncio.Future()  # the shutdown leaves it to the next start, or to another replica
             call.holds.enter_context(self.grace.hold())
             await call.journal.write(ToolStarted(call=call.index, basis=basis, by=approver, where=where))
-        return Clearance(invocation, approver, claimed)
+        return Clearance(invocation, approver, is_recorded)
 
     async def _ask(self, call: Call, subject: Change | Question | Grant) -> None:
         await call.journal.write(self.asks.open_ask(await self._ask_context(call), call.index, subject))
@@ -228,7 +228,7 @@ class ToolCalls:
         except Exception as error:
             log.exception("The tool %s failed", invocation.tool)
             output = Output(text=f"The tool failed: {error!r}", ok=False, unknown=True)
-        unknown = cleared.claimed and output.unknown
+        unknown = cleared.is_recorded and output.unknown
         metrics.tool_calls.labels(
             invocation.tool, "unknown" if unknown else "ok" if output.ok else "error"
         ).inc()
@@ -246,7 +246,7 @@ class ToolCalls:
         try:
             await call.journal.write(result)
         except Superseded:
-            if cleared.claimed:
+            if cleared.is_recorded:
                 await self.store.run_persistently(
                     partial(
                         self.unknown_outcomes.keep_late_output,

@@ -14,7 +14,7 @@ from core.agent.available_tools import AvailableTools
 from core.agent.compaction import Compactor
 from core.agent.context import TurnContext
 from core.agent.hooks import TurnHooks
-from core.agent.journal import Hold, Journal, Superseded
+from core.agent.journal import Claim, Journal, Superseded
 from core.agent.tool_calls import ToolCalls
 from core.contracts import metrics
 from core.contracts.cards import Card
@@ -71,14 +71,14 @@ class TurnLoop:
     async def advance(self, session_id: str) -> None:
         task = asyncio.current_task()
         assert task
-        while hold := await self.store.run_persistently(partial(self._take, session_id, task)):
-            journal = Journal(self.store, self.turns, hold, partial(self._tell_store_is_down, hold))
+        while claim := await self.store.run_persistently(partial(self._take, session_id, task)):
+            journal = Journal(self.store, self.turns, claim, partial(self._tell_store_is_down, claim))
             with suppress(Superseded):  # then look again, since the session may still be this replica's
                 await self._run(journal)
-                if journal.has_let_go:
+                if journal.is_released:
                     return
 
-    def _take(self, session_id: str, task: asyncio.Task[Any], tx: Transaction) -> Hold | None:
+    def _take(self, session_id: str, task: asyncio.Task[Any], tx: Transaction) -> Claim | None:
         """Take up the open turn, or start the next in the queue. None if there is nothing to do here."""
         session = sessions.lock(tx, session_id)
         if not self.workers.claim(tx, session):
@@ -94,11 +94,11 @@ class TurnLoop:
             session.worker = None
             return None
         session.epoch += 1
-        tx.after_commit(self.workers.hold, session_id, session.epoch, task)
-        return Hold(session.epoch, session.last_seq, session, earlier, turn)
+        tx.after_commit(self.workers.track, session_id, session.epoch, task)
+        return Claim(session.epoch, session.last_seq, session, earlier, turn)
 
-    def _tell_store_is_down(self, hold: Hold) -> None:
-        message, language = hold.turn.start.message, hold.session.language
+    def _tell_store_is_down(self, claim: Claim) -> None:
+        message, language = claim.turn.start.message, claim.session.language
         if message.place.platform in self.platforms:
             card = Card(language=language, tone="bad", body=strings.markdown(language, "turn.store_down"))
             self.outbox.say_unstored(message.place, card, message.reply_token)

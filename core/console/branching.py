@@ -125,8 +125,8 @@ def _resend(request: SessionRequest, turn: Turn, text: str) -> Receipt:
 
 def _context_of(turn: Turn) -> tuple[Quote, ...]:
     """What came with its message, such as the alert above it in a thread."""
-    recalled, message = turn.last(HistoryFetched), turn.start.message
-    return recalled.quotes if recalled else (*message.attached, *filter(None, [message.quote]))
+    fetched, message = turn.last(HistoryFetched), turn.start.message
+    return fetched.quotes if fetched else (*message.attached, *filter(None, [message.quote]))
 
 
 def _changes_not_undone(viewer: Viewer, session: Session) -> str:

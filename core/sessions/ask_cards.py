@@ -116,7 +116,7 @@ class AskCard:
         lines: list[str] = [self._text("asks.of_subagent", title=via.title)] if via else []
         agent = via.dispatch.agent if via and via.dispatch else self.turn.start.agent
         return lines + (
-            [self._text("turn.from_outside", agent=agent)] if agent and agent != OWN_AGENT else []
+            [self._text("turn.from_remote_agent", agent=agent)] if agent and agent != OWN_AGENT else []
         )
 
     def _subject(self) -> str:

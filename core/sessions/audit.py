@@ -68,7 +68,7 @@ def _entry(turn: Turn, event: AnyEvent) -> Json | None:
         case ToolFinished() if event.environment:
             result = "unknown" if event.unknown else "ok" if event.ok else "error"
             return _about(turn, event.call) | {"action": "ran", "detail": result}
-        case ToolFinished() if any(claim.call == event.call for claim in turn.in_step(ToolStarted)):
+        case ToolFinished() if any(each.call == event.call for each in turn.in_step(ToolStarted)):
             return _about(turn, event.call) | {"action": "not_run", "detail": event.text}
     return None
 

@@ -120,7 +120,7 @@ class TaskStarted(LogEvent):
 
 
 class TurnPaused(LogEvent):
-    """Only open asks and subagents are left, so the worker has let go."""
+    """Only open asks and subagents are left, so the worker has exited."""
 
     kind: Literal["paused"] = "paused"
 
@@ -209,7 +209,7 @@ class AskResolved(LogEvent):
 
 
 class ToolStarted(LogEvent):
-    """Stored before a change runs. A claim without a result is never run again."""
+    """Stored before a change runs. A change with no result is never run again."""
 
     kind: Literal["claimed"] = "claimed"
     call: int

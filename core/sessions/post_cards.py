@@ -51,13 +51,13 @@ class CardPoster:
                 is_receipt = (
                     destination.is_origin and not can.receipts and turn.start.message.purpose != "news"
                 )
-                wanted = turn_cards.of_turn(turn, session.language, self.config, now, at_once=is_receipt)
+                cards = turn_cards.of_turn(turn, session.language, self.config, now, at_once=is_receipt)
             else:
-                wanted = _overheard(turn, session) if self.session_hooks.profile(session).mirrored else {}
+                cards = _mirrored(turn, session) if self.session_hooks.profile(session).mirrored else {}
             for hooks in self.session_hooks if turn.end else ():
-                wanted |= hooks.closing_cards(session, turn)
-            for name, card in wanted.items():
-                self._want(tx, session, turn, destination, name, card)
+                cards |= hooks.closing_cards(session, turn)
+            for name, card in cards.items():
+                self._put(tx, session, turn, destination, name, card)
 
     def show_event(self, tx: Transaction, session: Session, turn: Turn, event: AnyEvent) -> None:
         """For the events that have a message of their own."""
@@ -68,12 +68,12 @@ class CardPoster:
                 pings = self.platforms.pings(destination.place, asked.answerers if asked.pinged else ())
                 can = self.platforms[destination.place.platform].capabilities
                 ask = AskCard(turn, asked, session.language, can, pings, self.config.timezone)
-                self._want(tx, session, turn, destination, f"ask:{asked.id}", ask.build())
+                self._put(tx, session, turn, destination, f"ask:{asked.id}", ask.build())
         elif isinstance(event, ToolFinished) and event.unknown:
             notice = turn_cards.unknown_outcome(turn, event.call, session.language)
             root = sessions.lock(tx, session.root) if session.root else session
             for destination in self._destinations(tx, root, origin):
-                self._want(tx, root, turn, destination, f"unknown:{turn.id}:{session.last_seq}", notice)
+                self._put(tx, root, turn, destination, f"unknown:{turn.id}:{session.last_seq}", notice)
 
     def show_cards(
         self,
@@ -85,7 +85,7 @@ class CardPoster:
         """More messages about the turn, by name, wherever it is shown."""
         for destination in self._destinations(tx, session, turn.start.message.place):
             for name, card in cards_for(self.platforms[destination.place.platform].capabilities).items():
-                self._want(tx, session, turn, destination, name, card)
+                self._put(tx, session, turn, destination, name, card)
 
     def show_notice(self, tx: Transaction, session: Session, origin: Place, name: str, card: Card) -> None:
         """Wherever a turn from that place would be shown."""
@@ -108,7 +108,7 @@ class CardPoster:
         ]
         return [destination for destination in destinations if not self.platforms.is_page(destination.place)]
 
-    def _want(
+    def _put(
         self, tx: Transaction, session: Session, turn: Turn, destination: Destination, name: str, card: Card
     ) -> None:
         profile = self.session_hooks.profile(session)
@@ -150,7 +150,7 @@ class CardPoster:
             self.outbox.put(tx, origin, name, card)
 
 
-def _overheard(turn: Turn, session: Session) -> dict[str, Card]:
+def _mirrored(turn: Turn, session: Session) -> dict[str, Card]:
     """A room that did not see the question gets it with the answer, and no progress."""
     if turn.end is None or turn.ends_unanswered or turn.start.message.purpose == "compact":
         return {}

@@ -94,7 +94,7 @@ class Turn:
 
     @property
     def running_calls(self) -> list[int]:
-        return [claim.call for claim in self.in_step(ToolStarted) if claim.call in self.open_calls]
+        return [each.call for each in self.in_step(ToolStarted) if each.call in self.open_calls]
 
     @property
     def results(self) -> list[tuple[ToolCall, ToolFinished]]:

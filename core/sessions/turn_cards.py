@@ -198,7 +198,11 @@ def compaction(event: Compacted | NotCompacted, language: Language) -> str:
 
 
 def _label(turn: Turn, language: Language) -> str:
-    return strings.markdown(language, "turn.from_outside", agent=turn.start.agent) if turn.start.agent else ""
+    return (
+        strings.markdown(language, "turn.from_remote_agent", agent=turn.start.agent)
+        if turn.start.agent
+        else ""
+    )
 
 
 def _why(turn: Turn, end: TurnEnded, language: Language) -> str:

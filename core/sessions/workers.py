@@ -34,7 +34,7 @@ class Workers:
         self._tasks = Background()
         self._urgent: dict[str, asyncio.Event] = {}  # of each session that has a task
         self._woken: set[str] = set()
-        self._held: dict[str, tuple[int, asyncio.Task[Any]]] = {}
+        self._running: dict[str, tuple[int, asyncio.Task[Any]]] = {}
         store.signals.share("interrupt", self.interrupt)
 
     def open(self, advance: Advance) -> None:
@@ -57,25 +57,25 @@ class Workers:
             self._urgent[session_id].set()
 
     def claim(self, tx: Transaction, session: Session) -> bool:
-        """False if another replica is working on it. That one looks for more work before it lets go."""
+        """False if another replica is working on it. That one looks for more work before it exits."""
         if session.worker not in (None, self._replicas.id) and session.worker in self._replicas.living(tx):
             return False
         session.worker = self._replicas.id
         return True
 
-    def hold(self, session_id: str, epoch: int, task: asyncio.Task[Any]) -> None:
+    def track(self, session_id: str, epoch: int, task: asyncio.Task[Any]) -> None:
         if not task.done():
-            self._held[session_id] = epoch, task
+            self._running[session_id] = epoch, task
 
     def interrupt(self, session_id: str, epoch: int) -> None:
         """Cancel a worker that has lost its epoch. Only once, or its command's output would be cut off."""
-        if self._held.get(session_id, (epoch,))[0] < epoch:
-            self._held.pop(session_id)[1].cancel()
+        if self._running.get(session_id, (epoch,))[0] < epoch:
+            self._running.pop(session_id)[1].cancel()
             self.wake(session_id)
 
     def check(self, is_urgent: Callable[[Session], bool], tx: Transaction) -> None:
         """In case a signal was lost, or a worker has failed or died."""
-        if ids := list(self._held):
+        if ids := list(self._running):
             for id, epoch in tx.exec(select(Session.id, Session.epoch).where(col(Session.id).in_(ids))):
                 tx.after_commit(self.interrupt, id, epoch)
         if ids := [id for id in with_work(tx) if id not in self._urgent][:MOST_SESSIONS]:
@@ -96,7 +96,7 @@ class Workers:
                     try:
                         await asyncio.wait([task])
                     finally:
-                        self._held.pop(session_id, None)
+                        self._running.pop(session_id, None)
                         if task.cancel():
                             await asyncio.wait([task], timeout=1)
                 if not task.cancelled() and (error := task.exception()):

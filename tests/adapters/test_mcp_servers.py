@@ -128,8 +128,8 @@ async def test_doctor_tries_each_server_and_agent(tmp_path):
         "MCP server keyless": "failed: it refused the credentials",
         "MCP server missing": f"failed: {tmp_path}/missing is no program",
         "MCP server waiting": "untested",
-        "outside agent desk": "ok",
-        "outside agent locked": "failed: unreachable: HTTP 401; check its token",
+        "remote agent desk": "ok",
+        "remote agent locked": "failed: unreachable: HTTP 401; check its token",
     }.items():
         assert found[subject].startswith(start)
     assert not desk.heard

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy
 from sqlmodel import select
 
-from core.agent.journal import Hold, Journal, Superseded
+from core.agent.journal import Claim, Journal, Superseded
 from core.sessions import records as sessions
 from core.sessions.events import TurnEnded, TurnResumed
 from core.sessions.log import open_turn
@@ -88,7 +88,7 @@ async def test_a_superseded_worker_writes_nothing(either_database, world, gate):
         row = sessions.lock(tx, session)
         turn = core.turns.record(tx, row, open_turn(tx, row), [TurnResumed()])
         row.epoch += 1
-        return Journal(core.store, core.turns, Hold(row.epoch, row.last_seq, row, [], turn), lambda: None)
+        return Journal(core.store, core.turns, Claim(row.epoch, row.last_seq, row, [], turn), lambda: None)
 
     given_up, successor = await core.store.run(take), await core.store.run(take)
     with pytest.raises(Superseded):
@@ -163,7 +163,7 @@ async def test_a_commit_whose_answer_is_lost_is_not_written_twice(world, monkeyp
 
     async def losing(work, **options):
         result = await run(work, **options)
-        if isinstance(result, Hold) and result.turn.calls and not lost:
+        if isinstance(result, Claim) and result.turn.calls and not lost:
             lost.append(work)
             raise StoreError("the connection was lost")
         return result

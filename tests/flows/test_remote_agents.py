@@ -1,4 +1,4 @@
-"""Outside agents from a chat and from a page, against a2a-sdk's own server."""
+"""Remote agents from a chat and from a page, against a2a-sdk's own server."""
 
 import asyncio
 import io
@@ -17,7 +17,7 @@ from tests.standins.base import until
 from tests.standins.model import Call, Say
 from tests.world import QUICK_CARD, with_and_without_threads, word
 
-LABEL = "From the outside agent"
+LABEL = "From the remote agent"
 
 
 @pytest.fixture

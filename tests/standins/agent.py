@@ -1,4 +1,4 @@
-"""An outside agent on a2a-sdk's own server. A message that names a script sets it going."""
+"""A remote agent on a2a-sdk's own server. A message that names a script sets it going."""
 
 import asyncio
 import secrets

@@ -1,4 +1,4 @@
-"""Tasks, subagents, files, skills and outside agents, in real Chromium."""
+"""Tasks, subagents, files, skills and remote agents, in real Chromium."""
 
 import asyncio
 import io
@@ -201,8 +201,8 @@ async def test_home_shows_agents_and_servers_and_a_session_its_skills_grants_and
         await expect(page.locator(".answer")).to_contain_text("Skipped.")
 
         await say(page, "/agent desk")
-        await expect(page.locator("#standing")).to_contain_text("Outside agent desk")
+        await expect(page.locator("#standing")).to_contain_text("Remote agent desk")
         await say(page, desk.script(writes("So far."), waits(finish := asyncio.Event()), DONE))
-        await expect(page.locator(".stream")).to_contain_text("Outside agent desk")
+        await expect(page.locator(".stream")).to_contain_text("Remote agent desk")
         finish.set()
-        await expect(page.locator(".answer").last).to_contain_text("From the outside agent")
+        await expect(page.locator(".answer").last).to_contain_text("From the remote agent")

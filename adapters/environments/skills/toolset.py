@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from adapters.environments.skills import document
-from adapters.environments.skills.shelf import Shelf, Skill
+from adapters.environments.skills.folder import Skill, SkillFolder
 from adapters.environments.tools import files
 from adapters.environments.tools.text import cap, clip, fit
 from adapters.environments.tools.tool import Tool, ToolFailed, Workspace, threaded
@@ -34,16 +34,16 @@ class LoadSkill(Arguments):
 
 
 class Skills(Toolset):
-    def __init__(self, shelves: Mapping[str | None, Shelf], output_chars: int) -> None:
-        """`shelves` is by team, with everyone's under None. Blocks."""
-        self._shelves = shelves
+    def __init__(self, folders: Mapping[str | None, SkillFolder], output_chars: int) -> None:
+        """`folders` is by team, with everyone's under None. Blocks."""
+        self._folders = folders
         self._page_chars = output_chars - NOTES_CHARS
         self._background = Background()
         self._scan()
 
     @property
     def problems(self) -> list[str]:
-        return list(dict.fromkeys(each for shelf in self._shelves.values() for each in shelf.problems))
+        return list(dict.fromkeys(each for folder in self._folders.values() for each in folder.problems))
 
     async def start(self) -> None:
         self._background.start(self._watch_for_changes())
@@ -76,7 +76,7 @@ class Skills(Toolset):
             return None
         if skill := self._available(scope.teams).get(call.name):
             output = await _load(skill, LOAD_SECONDS, 1, 2 * document.MOST_BYTES)
-        elif any(call.name in shelf.skills for shelf in self._shelves.values()):
+        elif any(call.name in folder.skills for folder in self._folders.values()):
             output = Output(text="It is another team's, and not at hand in this session.", ok=False)
         else:
             return None
@@ -88,14 +88,14 @@ class Skills(Toolset):
         """Where names are the same, the first team's wins, and any team's over everyone's."""
         found: dict[str, Skill] = {}
         for owner in (*teams, None):
-            if owner in self._shelves:
-                found |= {name: s for name, s in self._shelves[owner].skills.items() if name not in found}
+            if owner in self._folders:
+                found |= {name: s for name, s in self._folders[owner].skills.items() if name not in found}
         return found
 
     def _scan(self) -> None:
-        folders = {shelf.folder for shelf in self._shelves.values()}
-        for shelf in self._shelves.values():
-            shelf.scan(folders)
+        paths = {folder.path for folder in self._folders.values()}
+        for folder in self._folders.values():
+            folder.scan(paths)
 
     async def _watch_for_changes(self) -> None:
         logged: list[str] = []

@@ -17,7 +17,7 @@ async def examine(
 
 
 async def _agent(agent: RemoteAgent) -> Check:
-    subject = f"outside agent {agent.name}"
+    subject = f"remote agent {agent.name}"
     try:
         await agent.check()
     finally:

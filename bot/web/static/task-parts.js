@@ -5,7 +5,7 @@ import { badge, element, icon, now, say } from "./page.js";
 
 const TONES = { needs_you: "attention", running: "working", done: "good", hit: "good", expired: "attention", failed: "bad", lost: "bad" };
 
-export const kindOf = ({ kind, agent }) => (agent ? say("outside_agent", { name: agent }) : say(`kind_${kind}`));
+export const kindOf = ({ kind, agent }) => (agent ? say("remote_agent", { name: agent }) : say(`kind_${kind}`));
 
 export function stateOf({ group, state }) {
   const name = group === "needs_you" ? group : state;

@@ -101,7 +101,9 @@ class History:
         seen = {records.seen_id(environment.name, each): each for each in changes if not _is_stored(each)}
         seen = dict(list(seen.items())[: 2 * records.MOST_READ])
         try:
-            times, commands = await self.store.read(partial(_recall, environment.name, inquiry, list(seen)))
+            times, commands = await self.store.read(
+                partial(_read_stored, environment.name, inquiry, list(seen))
+            )
         except StoreError:  # the source has said so
             return findings
         if self.background and (new := [each for id, each in seen.items() if id not in times]):
@@ -132,7 +134,7 @@ class History:
         return [revised(each) for each in findings]
 
 
-def _recall(
+def _read_stored(
     environment: str, inquiry: Inquiry, ids: Sequence[str], tx: Transaction
 ) -> tuple[dict[str, float], Sequence[ChangeRow]]:
     if not _has_table(tx):

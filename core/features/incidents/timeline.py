@@ -157,7 +157,7 @@ def markdown(
 def _of_turn(
     hooks: AllSessionHooks, tx: Transaction, turn: Turn, language: Language, *, changes_only: bool = False
 ) -> Iterator[Entry]:
-    text, claimed = partial(strings.markdown, language), set[int]()
+    text, started = partial(strings.markdown, language), set[int]()
     for length, event in enumerate(turn.events, 1):
         so_far = Turn(turn.id, turn.events[:length])
         match event:
@@ -174,7 +174,7 @@ def _of_turn(
                 key = "timeline.denied" if event.outcome == "denied" and event.by else "timeline.not_approved"
                 yield event.at, text(key, name=event.by and event.by.name, change=_shown(change))
             case ToolStarted():
-                claimed.add(event.call)
+                started.add(event.call)
                 key = "timeline.approved" if event.by else "timeline.allowed"
                 change = so_far.change(event.call)
                 yield (
@@ -186,14 +186,14 @@ def _of_turn(
                         environment=change.environment,
                     ),
                 )
-            case TaskStarted() if event.call in claimed:  # its call returns at once; its task has the outcome
-                claimed.remove(event.call)
+            case TaskStarted() if event.call in started:  # its call returns at once; its task has the outcome
+                started.remove(event.call)
                 for at, state, result in filter(
                     None, (each.task_outcome(tx, event.job.id) for each in hooks)
                 ):
                     yield at, _outcome(state, so_far.change(event.call), result, language)
-            case ToolFinished() if event.call in claimed:
-                claimed.remove(event.call)
+            case ToolFinished() if event.call in started:
+                started.remove(event.call)
                 state = "lost" if event.unknown else "done" if event.ok else "failed"
                 yield event.at, _outcome(state, so_far.change(event.call), event.text, language)
             case TurnEnded(outcome="answered") if turn.latest_text:

@@ -45,7 +45,7 @@ class RemoteNotices:
 
         def interim(replied: ModelReplied) -> str:
             said = self.session_hooks.checked_text(session, turn, replied.reply.text)
-            return said and f"{text('turn.from_outside')}\n\n{said}"
+            return said and f"{text('turn.from_remote_agent')}\n\n{said}"
 
         match event:
             case RemoteProgress() if len(turn.all(RemoteProgress)) == 1 and (

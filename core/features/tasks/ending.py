@@ -43,9 +43,9 @@ class TaskEnding:
     turns: Turns
 
     def end(self, tx: Transaction, id: str, state: TaskState, result: str = "") -> None:
-        if not (held := records.hold(tx, id)):
+        if not (locked := records.lock_running(tx, id)):
             return
-        session, row = held
+        session, row = locked
         self.task_records.close(tx, row, state, result)
         job, origin = row.job, row.origin
         _audit(tx, session, row)

@@ -53,7 +53,7 @@ class TaskRecords:
         return bool(tx.change(TaskRow, {"id": row.id, "state": "running"}, **ending))
 
 
-def hold(tx: Transaction, id: str) -> tuple[Session, TaskRow] | None:
+def lock_running(tx: Transaction, id: str) -> tuple[Session, TaskRow] | None:
     """Its session, locked, and its row as it is under that lock. None if it has ended."""
     while rows := tx.rows(TaskRow, id=id, state="running"):
         session = sessions.lock(tx, rows[0].session_id)

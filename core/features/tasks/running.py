@@ -202,9 +202,9 @@ class TaskRunner:
         return [*gap, Reading(time.time(), output.ok, output.text)]
 
     def _note(self, id: str, watch: Watch, readings: list[Reading], error: str, tx: Transaction) -> None:
-        if not (held := records.hold(tx, id)):
+        if not (locked := records.lock_running(tx, id)):
             return
-        (_, row), now = held, time.time()
+        (_, row), now = locked, time.time()
         # The next check of a query makes up for a failed one, while that of a command cannot.
         since, hit = None if error and watch.command else row.held_since, None
         for reading in readings:

@@ -19,7 +19,7 @@ onUpdate(({ session }) => {
     STATES[state] && badge(say(state), STATES[state]),
     archived && badge(say("archived")),
     share_url && badge(say("shared")),
-    agent ? badge(say("outside_agent", { name: agent }), "attention") : parent && badge(say("kind_agent")),
+    agent ? badge(say("remote_agent", { name: agent }), "attention") : parent && badge(say("kind_agent")),
     fact("environment", environment),
     team ? fact("team", team) : session.audience === "creator" && element("span", {}, say("personal")),
     !agent && fill(session),

@@ -1,4 +1,4 @@
-// How each platform, environment, outside agent and MCP server stands.
+// How each platform, environment, remote agent and MCP server stands.
 
 import { badge, element, redraw, say } from "../page.js";
 

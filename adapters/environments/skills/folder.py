@@ -22,26 +22,26 @@ class Skill:
     stamp: tuple[int, ...] = ()  # changes with the file
 
 
-class Shelf:
-    def __init__(self, folder: Path, private_paths: Sequence[Path], redact: Callable[[str], str]) -> None:
-        self.folder = folder
+class SkillFolder:
+    def __init__(self, path: Path, private_paths: Sequence[Path], redact: Callable[[str], str]) -> None:
+        self.path = path
         self.skills: dict[str, Skill] = {}  # replaced whole, since other threads read it
         self.problems: list[str] = []
         self._private_paths = private_paths
         self._redact = redact
         self._known: dict[Path, Skill] = {}
 
-    def scan(self, shelves: Collection[Path]) -> None:
+    def scan(self, roots: Collection[Path]) -> None:
         """Blocks. A team's folder may be inside the shared one, and is not a skill there."""
         problems = []
         try:
-            entries = sorted(each for each in self.folder.iterdir() if not each.name.startswith((".", "_")))
+            entries = sorted(each for each in self.path.iterdir() if not each.name.startswith((".", "_")))
         except OSError as error:
-            entries, problems = [], [f"{self.folder}: {error.strerror}"]
+            entries, problems = [], [f"{self.path}: {error.strerror}"]
         problems += [f"{each}: each skill needs a folder of its own" for each in entries if _is_skill(each)]
-        folders = [each for each in entries if os.path.isdir(each) and each not in shelves]
+        folders = [each for each in entries if os.path.isdir(each) and each not in roots]
         if len(folders) > MOST_SKILLS:
-            problems.append(f"{self.folder}: only the first {MOST_SKILLS} of {len(folders)} skills are used")
+            problems.append(f"{self.path}: only the first {MOST_SKILLS} of {len(folders)} skills are used")
         self._known = {folder: self._read(folder) for folder in folders[:MOST_SKILLS]}
         skills: dict[str, Skill] = {}
         for skill in sorted(self._known.values(), key=lambda each: bool(each.problem)):
