@@ -93,6 +93,7 @@ class MadeRoom:
     name: str  # as people will find it
     not_invited: tuple[str, ...] = ()
     hears: bool = True  # False: Sitrep can post there, and gets no messages or taps from it
+    url: str = ""  # opens it, where the platform has such links
 
 
 @dataclass(frozen=True)

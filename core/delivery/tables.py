@@ -31,6 +31,8 @@ class OutboxMessage(SQLModel, table=True):
     reply_token: str = ""
     only_for: str = ""
     thread_for: str | None = None  # a session, which replies to this message are for
+    # A session whose other messages to this place go into this one's thread.
+    opens_thread_of: str | None = Field(default=None, index=True)
     confidential: bool = False  # the card is wiped once it has been sent
     delivery: Delivery = json_column(Delivery, lean=True, default_factory=Delivery)  # the sender's own notes
     created_at: float = Field(default_factory=time.time, sa_type=Double)

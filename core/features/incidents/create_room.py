@@ -13,15 +13,16 @@ from core.contracts.platform import BadCredentials, MadeRoom, NewRoom, PlatformE
 from core.contracts.retry import retry
 from core.delivery.platforms import Platforms
 from core.features.incidents import cards, rooms
-from core.features.incidents.records import label, lock
+from core.features.incidents.records import alerts_of, label, lock, page_url
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.storms import Storms
 from core.features.incidents.tables import Incident
 from core.sessions.log import add_to_timeline
 from core.store.database import Store, Transaction
 from core.text.formats import one_line
+from core.text.markdown import link, literal
 from core.text.redaction import Redactor
-from core.text.strings import strings
+from core.text.strings import Language, Markdown, strings
 
 log = logging.getLogger(__name__)
 
@@ -92,11 +93,23 @@ class RoomCreator:
         missing = [text("incidents.not_invited", names=", ".join(absent))] if absent else []
         announce(
             f"room:{platform}",
-            "\n\n".join([text("incidents.room_made", name=made.name), *missing]),
+            "\n\n".join([*self._notice(tx, incident, session.language, made), *missing]),
+            tone=cards.TONES[incident.state],
             only_in=chats,
         )
         if notes := missing + [text("incidents.room_deaf", number=incident.id)] * (not made.hears):
             announce("welcome", "\n\n".join(notes), only_in=[room])
+
+    def _notice(self, tx: Transaction, incident: Incident, language: Language, made: MadeRoom) -> list[str]:
+        """Enough to decide whether to go there."""
+        state = cards.state_line(incident, language, self.config.timezone)
+        page = link(strings.plain(language, "incidents.page"), page_url(self.config, incident.id))
+        name = Markdown(link(made.name, made.url)) if made.url else made.name
+        return [
+            f"**{literal(state)}**",
+            *map(cards.alert_line, alerts_of(tx, incident.id, 1)),
+            strings.markdown(language, "incidents.room_made", name=name) + f"\n{page}",
+        ]
 
     def _fall_back(self, number: int, platform: str, reason: str, wanted: NewRoom, tx: Transaction) -> None:
         incident, session = lock(tx, number)

@@ -13,18 +13,20 @@ from core.diagnosis.chart import Plotter
 from core.diagnosis.diagnose import Diagnoser
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.alert_queue import AlertQueue
+from core.features.incidents.choosing import Choosing
 from core.features.incidents.closing import Closer
-from core.features.incidents.commands import IncidentCommands
 from core.features.incidents.create_room import RoomCreator
 from core.features.incidents.hooks import IncidentIntake, IncidentLifecycle, IncidentSessions, IncidentTurns
 from core.features.incidents.incident_jobs import INCIDENT_JOB, IncidentJobs
 from core.features.incidents.opening import Opener
+from core.features.incidents.responding import Responding
 from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
 from core.features.incidents.settings import Incidents, Route
 from core.features.incidents.storms import STORM_NOTICE, Storms
 from core.features.incidents.views import IncidentList, IncidentViews
+from core.features.incidents.warroom import Warroom
 from core.intake.hooks import CommandSpec
 from core.plugin import Feature
 from core.runtime.background import Background
@@ -69,7 +71,7 @@ def build(
     turns: Turns,
 ) -> IncidentsFeature:
     incident_agent = IncidentAgent(incident_settings, model, turns)
-    rooms = Rooms(config, incident_settings, directory, platforms, outbox)
+    rooms = Rooms(config, incident_settings, directory, platforms, outbox, session_hooks)
     retention = IncidentRetention(store, eraser)
     routing = IncidentRouting(incident_settings, platforms)
     incident_list = IncidentList(config, redactor, platforms)
@@ -104,32 +106,29 @@ def build(
         rooms,
         storms,
     )
-    commands = IncidentCommands(
-        config,
-        directory,
-        platforms,
-        environments,
-        session_hooks,
-        closer,
-        incident_jobs,
-        opener,
-        rooms,
-        poster,
-    )
+    choosing = Choosing(config, directory, platforms, closer, incident_jobs, rooms, poster)
+    warroom = Warroom(config, environments, opener, rooms)
+    responding = Responding(config, session_hooks, closer, rooms)
     return IncidentsFeature(
         commands=[
             CommandSpec(name, run, needs_session=False)
             for name, run in (
-                ("incident", commands.incident),
-                ("warroom", commands.warroom),
-                ("resolve", commands.resolve),
+                ("incident", choosing.incident),
+                ("warroom", warroom.open),
+                ("ack", responding.ack),
+                ("resolve", responding.resolve),
             )
         ],
-        taps={"incident": commands.tap_incident},
+        taps={
+            "incident": choosing.tap_incident,
+            "catch_up": choosing.tap_catch_up,
+            "ack": responding.tap_ack,
+            "resolve": responding.tap_resolve,
+        },
         jobs={INCIDENT_JOB: incident_jobs.run, STORM_NOTICE: storms.send_notice},
         sessions=IncidentSessions(config, incident_settings, rooms),
         turns=IncidentTurns(config, store),
-        intake=IncidentIntake(commands, routing),
+        intake=IncidentIntake(choosing, routing),
         views=IncidentViews(incident_list),
         lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention),
         alert_queue=alert_queue,

@@ -17,7 +17,7 @@ from core.features.incidents import (
     routing,
 )
 from core.features.incidents.alert_queue import AlertQueue
-from core.features.incidents.commands import IncidentCommands
+from core.features.incidents.choosing import Choosing
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.records import INCIDENT, label
 from core.features.incidents.retention import IncidentRetention
@@ -110,13 +110,13 @@ class IncidentTurns(TurnHooks):
 
 @dataclass(frozen=True, eq=False)
 class IncidentIntake(IntakeHooks):
-    commands: IncidentCommands
+    choosing: Choosing
     routing: IncidentRouting
 
     def find_session(self, tx: Transaction, inbound: Message | Tap, found: Found) -> Found:
         meant = self.routing.find(tx, inbound, found.session)
         return (
-            Found(found.session, partial(self.commands.ask_which, meant))
+            Found(found.session, partial(self.choosing.ask_which, meant))
             if isinstance(meant, list)
             else Found(meant)
         )

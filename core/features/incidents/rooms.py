@@ -11,11 +11,13 @@ from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
 from core.diagnosis import cards as diagnosis_cards
-from core.features.incidents import cards
+from core.features.incidents import cards, summary_card
 from core.features.incidents.records import Facts, is_flapping, label, page_url
 from core.features.incidents.settings import Incidents
+from core.features.incidents.summary import Summary
 from core.features.incidents.tables import Incident, Room
 from core.sessions import rights
+from core.sessions.hooks import AllSessionHooks
 from core.store.database import Transaction
 from core.store.tables import Session
 from core.text.markdown import link
@@ -31,6 +33,7 @@ class Rooms:
     directory: Directory
     platforms: Platforms
     outbox: Outbox
+    session_hooks: AllSessionHooks
 
     def places(self, tx: Transaction, number: int, *, hearing: bool = False) -> list[Place]:
         rooms = [room for room in tx.rows(Room, incident_id=number) if room.hears or not hearing]
@@ -39,20 +42,23 @@ class Rooms:
     def responders(self, team: str | None) -> list[Person]:
         return [person for person in self.directory.listed() if rights.may_approve(person, team)]
 
+    def summary(self, tx: Transaction, incident: Incident, session: Session, language: Language) -> Summary:
+        return Summary.of(tx, incident, session, self.session_hooks, language, self.config.timezone)
+
     def show(self, tx: Transaction, incident: Incident, session: Session, *, announced: bool = False) -> None:
-        """Want the facts, what moved and the chart in each room, as they stand now.
+        """Want the summary, what moved and the chart in each room, as they stand now.
 
         `announced`: this change gets a message of its own."""
         language, name = session.language, label(incident.id)
-        facts = Facts.of(tx, incident)
-        card = cards.facts_card(facts, self.config, language)
+        summary = self.summary(tx, incident, session, language)
         page, zone = page_url(self.config, incident.id), self.config.timezone
         moved = incident.moved and diagnosis_cards.card(incident.moved, language, zone, name, page)
         caption = link(strings.plain(language, "incidents.chart", incident=name), page)
         chart = incident.chart_id and Card(language=language, body=caption, image=incident.chart_id)
         for place in self.places(tx, incident.id):
+            card = summary_card.first_card(summary, self.config, self.platforms[place.platform].fits)
             shown, row = self.pinging(incident, place, card), _facts_row(tx, incident, place)
-            if row and self._stays_quiet(facts, language, row, announced=announced):
+            if row and self._stays_quiet(summary.facts, language, row, announced=announced):
                 shown = shown.model_copy(update={"summary": row.card.summary})
             self.outbox.put(tx, place, f"facts:{name}", shown, thread_for=session.id)
             if moved:

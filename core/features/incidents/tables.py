@@ -54,11 +54,15 @@ class Incident(SQLModel, table=True):
     returns: int = 0  # how often it has fired again after clearing
     agent_turns: int = 0
     merged_into: int | None = None
+    owner: Person | None = json_column(Person | None, default=None)  # who acknowledged it last
+    conclusion: str = ""  # the agent's latest checked word on the cause, as Markdown
     resolved_by: str | None = None
     resolution: str = ""
     onset: float = Field(sa_type=Double)
     opened_at: float = Field(default_factory=time.time, index=True, sa_type=Double)
     heard_at: float = Field(default_factory=time.time, sa_type=Double)
+    acknowledged_at: float | None = Field(default=None, sa_type=Double)  # for the first time
+    remind_at: float | None = Field(default=None, sa_type=Double)  # its one more ping, if nobody has by then
     cleared_at: float | None = Field(default=None, sa_type=Double)
     resolved_at: float | None = Field(default=None, sa_type=Double)
     due_at: float | None = Field(

@@ -1,0 +1,139 @@
+"""How an incident stands, read from its record. `Rooms.show` brings its cards into line with this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import partial
+from typing import Self
+
+from sqlmodel import col, or_, select
+
+from core.contracts.questions import Change, Question
+from core.diagnosis.words import Words
+from core.features.incidents.records import Facts
+from core.features.incidents.tables import Incident
+from core.sessions.ask_cards import exact, visible
+from core.sessions.events import AskOpened, TaskStarted, ToolFinished, ToolStarted
+from core.sessions.hooks import AllSessionHooks
+from core.sessions.log import HAPPENED, open_turn, read_turn
+from core.sessions.turn import Turn
+from core.store.database import Transaction
+from core.store.tables import Event, Session
+from core.text.formats import local_time, one_line
+from core.text.markdown import code_span
+from core.text.strings import Language, Markdown, strings
+
+DONE = ("status_published",)  # the timeline's notes that count as something done
+LINE_CHARS, MOST_NAMES = 120, 3
+_OUTCOMES = {
+    "running": "summary.running",
+    "done": "timeline.change_succeeded",
+    "failed": "timeline.change_failed",
+    "stopped": "timeline.change_stopped",
+    "hit": "timeline.monitor_hit",
+    "expired": "timeline.monitor_expired",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Each text is Markdown in `language`, and empty if there is nothing to say."""
+
+    language: Language
+    facts: Facts  # its state, owner and alerts
+    cause: str
+    done: Sequence[str]  # oldest first
+    waiting: Sequence[str]
+    reading: str = ""  # of the alerting signal, at present
+    notes: Sequence[str] = ()  # a paragraph each
+    can_silence: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        tx: Transaction,
+        incident: Incident,
+        session: Session,
+        hooks: AllSessionHooks,
+        language: Language,
+        zone: tzinfo,
+    ) -> Self:
+        facts, turn = Facts.of(tx, incident), open_turn(tx, session)
+        is_untouched = incident.storm and not turn and not session.news_seq  # spares a storm the queries
+        done = [] if is_untouched else sorted(_done(tx, incident, hooks, language), key=lambda each: each[0])
+        return cls(
+            language=language,
+            facts=facts,
+            cause=_cause(incident, language, zone),
+            done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for at, sentence in done],
+            waiting=[_waiting(asked, language) for asked in (turn.open_asks if turn else ())],
+            can_silence="firing" in facts.counts,
+        )
+
+
+def _cause(incident: Incident, language: Language, zone: tzinfo) -> str:
+    if incident.conclusion:
+        return strings.markdown(language, "summary.concluded", cause=Markdown(incident.conclusion))
+    if not incident.moved or not incident.moved.suspects:
+        return ""
+    suspect = Words(language, zone).with_findings(incident.moved).suspects[0]
+    parts = [suspect.name, *(each.text for each in suspect.findings[:1])]
+    return strings.markdown(language, "summary.suspected", cause=one_line(" · ".join(parts), 2 * LINE_CHARS))
+
+
+def _done(
+    tx: Transaction, incident: Incident, hooks: AllSessionHooks, language: Language
+) -> Iterator[tuple[float, str]]:
+    """Also by its subagents, and in the incidents that were merged into it."""
+    ids, numbers = [incident.session_id], [incident.id]
+    for number in numbers:
+        merged = select(Incident.id, Incident.session_id).filter_by(state="merged", merged_into=number)
+        for other, session_id in tx.exec(merged).all():
+            numbers.append(other)
+            ids.append(session_id)
+    ids += tx.exec(select(Session.id).where(col(Session.root).in_(ids))).all()
+    is_note = (col(Event.kind) == HAPPENED) & col(Event.data)["what"].as_string().in_(DONE)
+    rows = tx.exec(
+        select(Event).where(col(Event.session_id).in_(ids), or_(col(Event.kind) == "claimed", is_note))
+    ).all()
+    for row in rows:
+        if row.kind == HAPPENED:
+            yield row.at, strings.markdown(language, f"timeline.{row.data['what']}", **row.data["values"])
+    for turn_id in {row.turn_id for row in rows if row.turn_id}:
+        yield from _changes(tx, read_turn(tx, turn_id), hooks, language)
+
+
+def _changes(
+    tx: Transaction, turn: Turn, hooks: AllSessionHooks, language: Language
+) -> Iterator[tuple[float, str]]:
+    """One line for each, with its outcome so far."""
+    text = partial(strings.markdown, language)
+    for index, event in enumerate(turn.events, 1):
+        if isinstance(event, ToolStarted):
+            change = _shown(Turn(turn.id, turn.events[:index]).change(event.call))
+            later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
+            ending = next((each for each in later if each.call == event.call), None)
+            line = text(_OUTCOMES.get(_state(tx, ending, hooks), "timeline.outcome_unknown"), change=change)
+            yield event.at, text("summary.approved", what=line, name=event.by.name) if event.by else line
+
+
+def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: AllSessionHooks) -> str:
+    if isinstance(ending, ToolFinished):
+        return "lost" if ending.unknown else "done" if ending.ok else "failed"
+    outcomes = (each.task_outcome(tx, ending.job.id) for each in hooks) if ending else ()
+    return next((state for _, state, _ in filter(None, outcomes)), "running")
+
+
+def _waiting(asked: AskOpened, language: Language) -> str:
+    text, subject = partial(strings.markdown, language), asked.subject
+    names = [person.name for person in asked.answerers]
+    who = ", ".join(names[:MOST_NAMES] + ["…"] * (len(names) > MOST_NAMES)) or text("summary.a_responder")
+    if isinstance(subject, Change):
+        return text("summary.for_approval", who=who, change=_shown(subject))
+    if isinstance(subject, Question):
+        return text("summary.for_answer", who=who, title=one_line(subject.title, LINE_CHARS))
+    return text("summary.for_access", who=who)
+
+
+def _shown(change: Change) -> Markdown:
+    return Markdown(code_span(one_line(visible(exact(change)), LINE_CHARS)))
