@@ -67,6 +67,7 @@ class Card(Value):
     continued: bool = False  # a later page of a card that was too long for one message
     # Where it cannot be edited, a new summary brings the whole card again, and not only that line.
     repeats_whole: bool = Field(default=False, exclude_if=lambda value: not value)
+    pinned: bool = Field(default=False, exclude_if=lambda value: not value)  # where that is possible
 
     def as_text(self) -> Self:
         """The same content as one Markdown body, for where a card is refused."""

@@ -37,6 +37,7 @@ class Capabilities:
     buttons: bool = False
     rooms: bool = False  # can make a chat and invite people to it
     images: bool = False
+    pins: bool = False
     session_pages: bool = False
     """Has a chat for each session, named by the session's id, and draws its turns and drafts from the log."""
     inputs: frozenset[str] = frozenset()  # the kinds of `Input` that it draws
@@ -219,6 +220,9 @@ class Platform(ABC):
     async def post_image(self, outgoing: Outgoing, png: bytes) -> Posted:
         """With `images`. An image can be spared, so an `unsure` one that cannot be settled is not resent."""
         raise CardRefused(f"{self.name} takes no images")
+
+    async def pin(self, posted: Posted, *, pinned: bool) -> None:  # noqa: B027 - optional
+        """With `pins`: pin the message in its chat, or unpin it."""
 
     async def make_room(self, room: NewRoom) -> MadeRoom:
         """Safe to repeat, as far as the platform allows. `Undeliverable` says why it never will work."""

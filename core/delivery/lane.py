@@ -36,6 +36,7 @@ from core.text.redaction import Redactor
 log = logging.getLogger(__name__)
 
 CALL_SECONDS = 60
+PIN_SECONDS = 5
 GIVE_UP_SECONDS = 24 * 3600
 CHEAP_TO_SPLIT_CHARS = 1000
 
@@ -146,10 +147,37 @@ class Lane:
         return await self._store.run_persistently(partial(self._record, job, failed=failed, blocked=blocked))
 
     async def _call(self, job: Job, step: Step, unsure: bool) -> Posted:
+        if step.target and step.action in ("pin", "unpin"):
+            await self._pin(step.target, pinned=step.action == "pin")
+            return step.target
+        if thread := await self._thread_of(job.row):
+            # Someone may have deleted the message that opened it.
+            with suppress(Undeliverable):
+                return await self._send(job, step, unsure, self._place.model_copy(update={"thread": thread}))
+        return await self._send(job, step, unsure, self._place)
+
+    async def _pin(self, posted: Posted, *, pinned: bool) -> None:
+        """Tried once: the app may lack the permission, and no message should wait for a pin."""
+        try:
+            async with asyncio.timeout(PIN_SECONDS):
+                await self._platform.pin(posted, pinned=pinned)
+        except (PlatformError, TimeoutError) as error:
+            log.info("%s: could not change a pin in %s: %r", self._platform.name, self._place.chat, error)
+
+    async def _thread_of(self, row: OutboxMessage) -> str:
+        """The thread that another message here has opened for this one's session, if any."""
+        if row.thread or row.opens_thread_of or not (row.thread_for and self._platform.capabilities.threads):
+            return ""
+        where = {"platform": row.platform, "chat": row.chat, "opens_thread_of": row.thread_for}
+        opener = await self._store.read_persistently(lambda tx: tx.row(OutboxMessage, **where))
+        first = opener.delivery.parts.get(0) if opener else None
+        return first.posted.thread if first and first.posted else ""
+
+    async def _send(self, job: Job, step: Step, unsure: bool, place: Place) -> Posted:
         row = job.row
         outgoing = Outgoing(
             key=hashlib.sha256(f"{row.id}:{row.created_at}:{job.delivery.posts}".encode()).hexdigest()[:32],
-            place=self._place,
+            place=place,
             card=step.card,
             wanted_at=row.created_at,
             reply_token=row.reply_token,

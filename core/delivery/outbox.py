@@ -63,9 +63,13 @@ class Outbox:
         only_for: str = "",
         confidential: bool = False,
         thread_for: str | None = None,
+        opens_thread: bool = False,
         once: bool = False,
     ) -> None:
-        """Have the message called `name` in this place say `card`: posted once, edited after that."""
+        """Have the message called `name` in this place say `card`: posted once, edited after that.
+
+        `opens_thread`: the later messages to this place with the same `thread_for` go into its thread.
+        """
         where: Json = {"platform": place.platform, "chat": place.chat, "thread": place.thread, "name": name}
         if not (rows := tx.rows(OutboxMessage, **where)):
             options = {
@@ -73,6 +77,7 @@ class Outbox:
                 "only_for": only_for,
                 "confidential": confidential,
                 "thread_for": thread_for,
+                "opens_thread_of": thread_for if opens_thread else None,
             }
             tx.insert(OutboxMessage, where | options | {"direct": place.direct, "card": card})
         elif once or rows[0].card == card:

@@ -27,7 +27,7 @@ LONGEST_BACKOFF_SECONDS = 30
 
 
 class Step(Value):
-    action: Literal["post", "edit", "retire"]
+    action: Literal["post", "edit", "retire", "pin", "unpin"]
     card: Card
     page: int = 0
     digest: str = ""  # of the wanted page, for which `card` may be a stand-in
@@ -56,6 +56,7 @@ class Delivery(BaseModel):
     posts: int = 0  # how many were settled; gives the next its key
     refused: str = ""  # the digest of a page that must go as text
     abandoned: list[Posted] = []  # messages that still show a state that is over
+    pinned: Posted | None = None  # also if the platform refused, so that it is not asked again
     error: str = ""  # the latest
     failures: int = 0
     failing_since: float | None = None
@@ -74,6 +75,10 @@ class Delivery(BaseModel):
             language = pages[0].language
             card = Card(kind="folded", language=language, body=strings.markdown(language, "delivery.moved"))
             return Step(action="retire", card=card, target=targets[0])
+        if self.pinned:
+            return None if pages[0].pinned else Step(action="unpin", card=pages[0], target=self.pinned)
+        if capabilities.pins and pages[0].pinned and (first := self.parts.get(0, Part()).posted):
+            return Step(action="pin", card=pages[0], target=first)
         return None
 
     def due_at(self, step: Step) -> float:
@@ -81,7 +86,9 @@ class Delivery(BaseModel):
 
     def succeeded(self, step: Step, posted: Posted, capabilities: Capabilities, now: float) -> None:
         self._finish(step)
-        if step.action != "retire":
+        if step.action in ("pin", "unpin"):
+            self.pinned = posted if step.action == "pin" else None
+        elif step.action != "retire":
             posted = posted.model_copy(update={"editable": posted.editable and not step.plain})
             self.parts[step.page] = Part(posted=posted, digest=step.digest)
             self.told = step.summary

@@ -12,7 +12,7 @@ from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
 from core.diagnosis import cards as diagnosis_cards
 from core.features.incidents import cards, summary_card
-from core.features.incidents.records import Facts, is_flapping, label, page_url
+from core.features.incidents.records import UNRESOLVED, Facts, is_flapping, label, page_url
 from core.features.incidents.settings import Incidents
 from core.features.incidents.summary import Summary
 from core.features.incidents.tables import Incident, Room
@@ -36,8 +36,10 @@ class Rooms:
     session_hooks: AllSessionHooks
 
     def places(self, tx: Transaction, number: int, *, hearing: bool = False) -> list[Place]:
-        rooms = [room for room in tx.rows(Room, incident_id=number) if room.hears or not hearing]
-        return [place_of(room) for room in rooms if room.platform in self.platforms]
+        return [place_of(room) for room in self._rooms(tx, number) if room.hears or not hearing]
+
+    def _rooms(self, tx: Transaction, number: int) -> list[Room]:
+        return [room for room in tx.rows(Room, incident_id=number) if room.platform in self.platforms]
 
     def responders(self, team: str | None) -> list[Person]:
         return [person for person in self.directory.listed() if rights.may_approve(person, team)]
@@ -55,12 +57,18 @@ class Rooms:
         moved = incident.moved and diagnosis_cards.card(incident.moved, language, zone, name, page)
         caption = link(strings.plain(language, "incidents.chart", incident=name), page)
         chart = incident.chart_id and Card(language=language, body=caption, image=incident.chart_id)
-        for place in self.places(tx, incident.id):
+        for room in self._rooms(tx, incident.id):
+            place, is_shared = place_of(room), not room.dedicated and not room.direct
             card = summary_card.first_card(summary, self.config, self.platforms[place.platform].fits)
+            # A shared chat's pins are for what is still going on.
+            pinned = (
+                incident.state in UNRESOLVED if is_shared else room.dedicated and not incident.merged_into
+            )
+            card = card.model_copy(update={"pinned": pinned})
             shown, row = self.pinging(incident, place, card), _facts_row(tx, incident, place)
             if row and self._stays_quiet(summary.facts, language, row, announced=announced):
                 shown = shown.model_copy(update={"summary": row.card.summary})
-            self.outbox.put(tx, place, f"facts:{name}", shown, thread_for=session.id)
+            self.outbox.put(tx, place, f"facts:{name}", shown, thread_for=session.id, opens_thread=is_shared)
             if moved:
                 self.outbox.put(tx, place, f"moved:{name}", moved, thread_for=session.id)
             if chart and self.platforms[place.platform].capabilities.images:
