@@ -1,0 +1,214 @@
+"""Whether results bear out a figure: as it stands, in another unit, or by simple arithmetic.
+
+Among enough numbers any figure finds a match. So a match counts only if the figures next to the claimed
+one would not have matched as well. Where they would, only the lines that the sentence is about can vouch.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, pairwise
+
+from core.text.claims.evidence import Evidence, Line, words
+from core.text.claims.facts import Clock, Fact, Figure, Name
+from core.text.claims.units import PERCENT, PLAIN, Kind, Unit
+
+MANY_FIGURES = 40  # in a result that is too large to vouch by itself
+MOST_OPERANDS = 16
+MOST_LINES = 6  # that a sentence can be about
+NEIGHBOURS = 25  # on each side
+MOST_CHANCE = 0.1  # the share of them that may match too
+
+ABOUT = re.compile(
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|near|close to|some|[~≈约近]|大概)[ *]*$", re.IGNORECASE
+)
+ABOUT_AFTER = re.compile(r"[ *]*(?:左右|上下|前后|or so)")
+_OVER = re.compile(r"(?:\bover|above|more than|at least|exceed\w*|past|[>≥]|超过?|高于|大于|至少)[ *]*$", re.I)
+_OVER_AFTER = re.compile(r"[\d.,]+(?:\+|.{0,4}(?:多|余|以上))")
+_UNDER = re.compile(r"(?:under|below|less than|within|at most|[<≤]|不到|不足|低于|小于|不超过)[ *]*$", re.I)
+_CODE = re.compile(
+    r"(?:\b(?:http|status|code|port|pid|exit|errno|error|signal|revision|version|line|build|id|pr)"
+    r"|[#码]|端口|版本|进程)[ :=`*]*$",
+    re.IGNORECASE,
+)
+_PER = (
+    (re.compile(r"(?:/|per |\ba )min|每分钟|/分|\brpm"), 60),
+    (re.compile(r"(?:/|per |\ban )h(?:our|r|\b)|每小时|/小时"), 3600),
+)
+_USUAL: dict[Kind, tuple[float, ...]] = {"time": (1, 1e-3), "size": (1, 2**10, 2**20), "share": (1, 0.01)}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The values, in seconds, bytes or as a fraction, that the claim would be a fair statement of."""
+
+    kind: Kind
+    unit: float
+    low: float
+    high: float
+
+    def is_among(self, values: Iterable[float]) -> bool:
+        return any(self.low <= value <= self.high for value in values)
+
+    def stands_out_among(self, values: Sequence[float]) -> bool:
+        if not self.is_among(values):
+            return False
+        width = self.high - self.low or 1
+        reach = min(NEIGHBOURS, max(self.low // width, 3))
+        places = {(value - self.low) // width for value in values if not self.low <= value <= self.high}
+        return sum(abs(place) <= reach for place in places) <= 2 * reach * MOST_CHANCE
+
+
+class Figures:
+    """For one sentence and the results that it cites."""
+
+    def __init__(self, sentence: str, stated: Sequence[Fact], evidence: Sequence[Evidence]) -> None:
+        self._sentence, self._stated, self._evidence = sentence, stated, evidence
+        self._words = words(sentence)
+
+    def bear_out(self, figure: Figure) -> bool:
+        if figure in self._read:
+            return True
+        if _CODE.search(self._before(figure)) and not figure.units:
+            return False
+        return self._is_count(figure) or any(map(self._is_derived, self._wanted(figure)))
+
+    @cached_property
+    def _read(self) -> dict[Figure, Figure]:
+        """Each stated figure that a result holds, with the result's own."""
+        figures = (each for each in self._stated if isinstance(each, Figure))
+        return {each: source for each in figures if (source := self._source(each))}
+
+    def _source(self, figure: Figure) -> Figure | None:
+        is_code = bool(_CODE.search(self._before(figure))) and not figure.units
+        for evidence, about in zip(self._evidence, self._about, strict=True):
+            every = [each for line in evidence.lines for each in line.figures]
+            near = [each for line in about for each in line.figures]
+            for wanted in self._wanted(figure):
+                for pool in (near, every, evidence.context.figures):
+                    pairs = [(value, each) for each in pool for value in _values(each, wanted, evidence.units)]
+                    values = [value for value, _ in pairs]
+                    if wanted.is_among(values) and (
+                        len(pool) <= MANY_FIGURES
+                        or wanted.stands_out_among(values)
+                        or wanted.is_among([max(values)])
+                        or 2 * sum(wanted.is_among([each]) for each in values) > len(evidence.lines) > MANY_FIGURES
+                    ):
+                        return next(each for value, each in pairs if wanted.is_among([value]))
+            if is_code and re.search(rf"[:=/#]{figure.value:.0f}(?![\w.])", evidence.text):  # as in db:5432
+                return figure
+        return None
+
+    @cached_property
+    def _about(self) -> list[list[Line]]:
+        """In each result, the lines that share a rare word with the sentence."""
+        found = []
+        for evidence in self._evidence:
+            counts = Counter(word for line in evidence.lines for word in line.words & self._words)
+            rare = {word for word, count in counts.items() if count <= MOST_LINES}
+            lines = [line for line in evidence.lines if line.words & rare]
+            # A heading often holds a total. A row of a table with no heading is no such thing.
+            heads = [e for e in evidence.lines[:2] if not e.words & evidence.lines[len(evidence.lines) // 2].words]
+            found.append(lines + [line for line in heads if line.words and line not in lines])
+        return found
+
+    def _before(self, figure: Figure) -> str:
+        return self._sentence[max(figure.start - 20, 0) : figure.start]
+
+    def _wanted(self, figure: Figure) -> Iterator[Wanted]:
+        before, value = self._before(figure), figure.value
+        is_rough = ABOUT.search(before) or ABOUT_AFTER.match(self._sentence, figure.end)
+        is_measure = any(unit != PLAIN for unit in figure.units)
+        margin = figure.step / 2 if value else 0
+        if is_rough or ((is_measure or value >= 1000) and not _CODE.search(before)):
+            digits = f"{value:.0f}" if figure.step == 1 else ""
+            place = 10 ** (len(digits) - len(digits.rstrip("0")))
+            if place > 1 and (is_rough or (value, figure.units) != (100, (PERCENT,))):
+                margin = max(margin, min(place / 2, value * (0.1 if is_rough else 0.03)))
+            margin = max(margin, value * 0.02) if is_rough else margin
+        ranges = [(value - margin, value + margin)]
+        if _UNDER.search(before):
+            ranges.append((value / 2, value))
+        elif _OVER.search(before) or _OVER_AFTER.match(self._sentence, figure.start):
+            ranges.append((value, value * 1.25))
+        around = self._sentence[max(figure.start - 6, 0) : figure.end + 24]
+        periods = [1, *(seconds for pattern, seconds in _PER if pattern.search(around))]
+        for kind, unit in figure.units or (PLAIN,):
+            for low, high in ranges:
+                for period in periods:
+                    yield Wanted(kind, unit, low * unit / period * (1 - 1e-12), high * unit / period * (1 + 1e-12))
+
+    def _is_count(self, figure: Figure) -> bool:
+        """Of the names in the sentence, of a result's lines, or of those that have one of its words."""
+        if figure.step != 1 or figure.units not in ((), (PLAIN,)):
+            return False
+        counts = {sum(isinstance(each, Name) for each in self._stated)} - {0, 1}
+        for evidence in self._evidence:
+            counts |= {len(evidence.lines), len(evidence.lines) - 1} - {0, 1}
+            counts |= set(Counter(w for line in evidence.lines for w in line.words & self._words).values())
+        return figure.value in counts
+
+    def _is_derived(self, wanted: Wanted) -> bool:
+        units = tuple(unit for each in self._evidence for unit in each.units)
+        clocks = [each for each in self._stated if isinstance(each, Clock)]
+        clocks += [clock for each in self._evidence for clock in each.context.clocks]
+        # Operands that the sentence states leave little to chance.
+        for stated in (self._read.keys(), self._read.values()):
+            if wanted.is_among(_derived(Line(frozenset(), list(stated), clocks), wanted, units)):
+                return True
+        about = [line for lines in self._about for line in lines]
+        every = [line for each in self._evidence for line in each.lines]
+        contexts = [Line(frozenset(), [], each.context.clocks) for each in self._evidence]
+        names = {each.text.lower().removesuffix("s") for each in self._stated if isinstance(each, Name)}
+        named = [line for line in about if line.words & names]
+        if wanted.kind == "multiple":  # as in "0.18 before, 2.4 after"
+            pairs = (Line(line.words, list(pair)) for line in named for pair in pairwise(line.figures))
+            if wanted.is_among(value for pair in pairs for value in _derived(pair, wanted, units)):
+                return True
+        single = about[:MOST_LINES] or (every if len(every) <= MOST_LINES else [])
+        for lines in (*([line] for line in single), named, about + contexts, every + contexts):
+            pool = Line(frozenset(), [f for e in lines for f in e.figures], [c for e in lines for c in e.clocks])
+            if wanted.stands_out_among(list(_derived(pool, wanted, units))):
+                return True
+        return False
+
+
+def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float]:
+    """What a result's figure may be worth as the wanted kind. `named` are the units that the result names."""
+    sizes = [size for kind, size in figure.units if kind == wanted.kind]
+    if wanted.kind == "plain":
+        return [figure.value * size for size in {1, *sizes}]
+    if not figure.units or PLAIN in figure.units[1:]:
+        sizes += [size for kind, size in named if kind == wanted.kind] or {wanted.unit, *_USUAL.get(wanted.kind, ())}
+    return [figure.value * size for size in sizes]
+
+
+def _derived(pool: Line, wanted: Wanted, named: Sequence[Unit]) -> Iterator[float]:
+    """Ratios for a share or a multiple; differences for the rest, and sums of counts."""
+    if wanted.kind == "time" and len(pool.clocks) <= MOST_OPERANDS:
+        for one, other in combinations(pool.clocks, 2):
+            apart = abs(one.seconds - other.seconds)
+            yield min(apart, 86400 - apart)
+    figures = list({(each.value, each.units): each for each in pool.figures if each.value}.values())
+    if wanted.kind == "share":
+        yield from (1 - each.value / 100 for each in figures if each.units == (PERCENT,))
+    for first, second in combinations(figures if len(figures) <= MOST_OPERANDS else (), 2):
+        for kind, a, b in _alike(first, second):
+            low, high = sorted((a, b))
+            if wanted.kind == "multiple":
+                yield high / low
+            elif wanted.kind == "share":
+                yield from (low / high, 1 - low / high, high / low - 1)
+            if kind == wanted.kind:
+                yield from (high - low, high + low) if kind in ("plain", "share") else (high - low,)
+            elif kind == "plain" and wanted.kind != "multiple":
+                yield from _values(Figure(0, 0, high - low, 1, ()), wanted, named)
+
+
+def _alike(first: Figure, second: Figure) -> Iterator[tuple[Kind, float, float]]:
+    for kind, size in first.units or (PLAIN,):
+        for other, other_size in second.units or (PLAIN,):
+            if kind == other and (first.units != second.units or size == other_size):
+                yield kind, first.value * size, second.value * other_size
