@@ -172,5 +172,7 @@ def _figure(line: str, at: int) -> Figure | None:
         return None
     number, scale = found["number"].replace(",", ""), 10.0 ** int(found["power"] or 0)
     meanings = units.meanings("%" if found["share"] else found["unit"] or "")
+    if re.fullmatch(r"[45]\d\ds", found[0]):  # "the 503s"
+        meanings = (PLAIN, *meanings)
     step = 10.0 ** -len(number.partition(".")[2])
     return Figure(at, found.end(), float(number) * scale, step * scale, meanings)

@@ -58,7 +58,7 @@ class Wanted:
         width = self.high - self.low or 1
         reach = min(NEIGHBOURS, max(self.low // width, 3))
         places = {(value - self.low) // width for value in values if not self.low <= value <= self.high}
-        return sum(abs(place) <= reach for place in places) <= 2 * reach * MOST_CHANCE
+        return sum(abs(place) <= reach for place in places) <= max(2 * reach * MOST_CHANCE, 1)
 
 
 class Figures:
@@ -203,7 +203,7 @@ def _derived(pool: Line, wanted: Wanted, named: Sequence[Unit]) -> Iterator[floa
                 yield from (low / high, 1 - low / high, high / low - 1)
             if kind == wanted.kind:
                 yield from (high - low, high + low) if kind in ("plain", "share") else (high - low,)
-            elif kind == "plain" and wanted.kind != "multiple":
+            elif not (first.units or second.units) and wanted.kind != "multiple":
                 yield from _values(Figure(0, 0, high - low, 1, ()), wanted, named)
 
 
