@@ -37,7 +37,9 @@ def cases(part: str) -> Iterator[Case]:
         text = each["text"].replace("{rows}", _rows(each.get("row", ""), each.get("rows", 0)))
         result = Result(text, f"{each['call']} prod 2026-03-09 06:30:00 UTC")
         for label in ("true", "false"):
-            yield from (Case(sentence, label == "true", result) for sentence in each[label].strip().splitlines())
+            yield from (
+                Case(sentence, label == "true", result) for sentence in each[label].strip().splitlines()
+            )
 
 
 def _rows(row: str, count: int) -> str:
@@ -51,7 +53,9 @@ async def report(rounds: int) -> None:
     for part in ("development", "held_out"):
         for language in ("en", "zh"):
             found = [each for each in cases(part) if each.language == language]
-            true, false = ([each.is_marked for each in found if each.is_true is label] for label in (True, False))
+            true, false = (
+                [each.is_marked for each in found if each.is_true is label] for label in (True, False)
+            )
             print(f"{part} {language}: {sum(true)} of {len(true)}, {false.count(False)} of {len(false)}")
     large = Result(_rows("2026-03-09T06:{a:02}:00Z GET /cart/{n} 200 {b} ms {a} kB", 2000)[:100_000])
     start = time.perf_counter()

@@ -78,7 +78,9 @@ def cited_results(session_id: str, refs: Collection[int], tx: Transaction) -> di
 
 def _results_in(turns: Iterable[Turn], refs: Collection[int]) -> dict[int, Result]:
     return {
-        result.ref: Result(result.text, f"{call.name} {call.arguments} {result.environment} {timestamp(result.at)}")
+        result.ref: Result(
+            result.text, f"{call.name} {call.arguments} {result.environment} {timestamp(result.at)}"
+        )
         for turn in turns
         for call, result in turn.results
         if result.ref is not None and result.ref in refs

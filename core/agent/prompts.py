@@ -41,6 +41,11 @@ Answer in {language}."""
 
 LANGUAGES = {"en": "English", "zh": "Simplified Chinese"}
 SUM_UP = "[Sitrep] This turn has used up its {cap}. Call no tool. Say what you found and what is unchecked."
+CORRECT = (
+    "[Sitrep] Nobody has your answer yet. These are not in the results cited for them: {claims}. "
+    "Write the whole answer again, with each corrected, cited to the result that holds it, or left out. "
+    "For a figure that you worked out, give what it comes from. Do not mention this message."
+)
 BARRED = (
     "This person may not use tools in {environment}. Answer from what the conversation holds, and say so."
 )
@@ -92,7 +97,7 @@ def entries(turn: Turn, before: Turn | None = None, folded: int | None = None) -
     reply, results = Reply(), dict[int, str]()
     for event in unfolded(turn, folded):
         if isinstance(event, ToolFinished):
-            ref = f"[T{event.ref}] " if turn.cites_results else ""
+            ref = f"[T{event.ref}] " if turn.cites_results and event.ref else ""
             source = f"{ref}[{event.environment}, {timestamp(event.at)}]\n" if event.environment else ""
             results[event.call] = source + event.text
         elif isinstance(event, ModelReplied | SteeringSent):
@@ -196,6 +201,8 @@ def _steering(steering: SteeringSent) -> str:
         else f"[{_name(steer.author)}, steering this turn]\n{steer.text}"
         for steer in steering.steers
     ]
+    if steering.unverified:
+        lines.append(CORRECT.format(claims=_data(steering.unverified)))
     return "\n".join(lines + ([SUM_UP.format(cap=steering.cap)] if steering.cap else []))
 
 

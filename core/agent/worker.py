@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from core.agent import compaction, prompts, replies
+from core.agent import checking, compaction, prompts, replies
 from core.agent.available_tools import AvailableTools
 from core.agent.compaction import Compactor
 from core.agent.context import TurnContext
@@ -41,6 +41,7 @@ from core.sessions.turn import Turn
 from core.sessions.turns import Turns
 from core.sessions.workers import Workers
 from core.store.database import Store, Transaction
+from core.text.claims.marks import Unverified
 from core.text.redaction import Redactor
 from core.text.strings import strings
 
@@ -189,7 +190,7 @@ class TurnLoop:
         except TimeoutError:
             await (
                 _end(journal, TurnEnded(outcome="capped"))
-                if turn.cap
+                if turn.cap or turn.withdrawn
                 else journal.write(SteeringSent(cap="time"))
             )
             return
@@ -202,7 +203,11 @@ class TurnLoop:
             return
         metrics.count_tokens(reply.usage.input_tokens, reply.usage.output_tokens)
         journal.streamed = ""
-        await journal.decide(partial(_after_reply, replies.redacted(reply, self.redactor)))
+        replied = replies.redacted(reply, self.redactor)
+        replied, unverified = await checking.checked(self.store, self.config.timezone, journal, replied)
+        if unverified and self._cap_reached(journal, turn.after([replied])):
+            unverified = []  # there is no room for a correction
+        await journal.decide(partial(_after_reply, replied, unverified))
 
     async def _show_progress(self, journal: Journal) -> None:
         shown_at, checkpointed, now = 0.0, "", time.time()
@@ -216,6 +221,7 @@ class TurnLoop:
                     shown_at, checkpointed = time.time(), journal.streamed
                     steps = len(journal.turn.all(ModelReplied))
                     draft = await asyncio.to_thread(self.redactor.redact_partial, checkpointed)
+                    draft, _ = await checking.marked(self.store, self.config.timezone, journal, draft)
                     await journal.decide(partial(_checkpoint, draft, steps))
                 await asyncio.sleep(CHECKPOINT_SECONDS)
 
@@ -223,15 +229,15 @@ class TurnLoop:
 async def _end(journal: Journal, ended: TurnEnded) -> None:
     if ended.outcome == "failed":
         log.warning("Turn %s failed: %s: %s", journal.turn.id, ended.failure, ended.detail)
-    await journal.write(ended)
+    await journal.decide(partial(checking.ending, ended))
 
 
-def _after_reply(replied: ModelReplied, turn: Turn) -> list[AnyEvent]:
+def _after_reply(replied: ModelReplied, unverified: Sequence[Unverified], turn: Turn) -> list[AnyEvent]:
     if turn.cap:
         return [replied, TurnEnded(outcome="capped")]
     if replied.reply.calls or turn.unsent_steers:
         return [replied]
-    return [replied, TurnEnded(outcome="answered")]
+    return [replied, checking.correction(turn, replied, unverified) or TurnEnded(outcome="answered")]
 
 
 def _checkpoint(draft: str, steps: int, turn: Turn) -> list[AnyEvent]:

@@ -300,7 +300,7 @@ class TurnEntries:
         if replied.seq > self.after:
             if thought := "\n\n".join(each.text for each in reply.thoughts).strip():
                 yield self._text("reasoning", thought, self._head(f"{replied.seq}:reasoning", replied))
-            if reply.text.strip() and not turn.is_answer(replied):
+            if reply.text.strip() and not turn.is_answer(replied) and not turn.is_withdrawn(replied):
                 yield self._text("text", reply.text, self._head(f"{replied.seq}:text", replied))
         # Any event of its step can move a call along, since they run one after another.
         moves = [event for event in step if not isinstance(event, TextCheckpoint)]

@@ -20,6 +20,7 @@ from core.sessions.events import (
     HistoryFetched,
     ModelReplied,
     Steered,
+    SteeringSent,
     TaskStarted,
     ToolFinished,
     TurnEnded,
@@ -99,6 +100,8 @@ class Exporter:
                     yield row | (
                         {} if place or row["type"] == "agent_text" else {"usage": dict(event.reply.usage)}
                     )
+            case SteeringSent() if event.unverified:
+                yield _reminder(f"That answer was sent back. Unverified: {'; '.join(event.unverified)}")
             case AskResolved():
                 name = event.by.name if event.by else "Sitrep"
                 yield _reminder(strings.plain(session.language, f"asks.resolved_{event.outcome}", name=name))

@@ -138,11 +138,12 @@ class Steered(LogEvent):
 
 
 class SteeringSent(LogEvent):
-    """The model's next request carries the steering so far and, at a cap, the order to sum up."""
+    """The model's next request carries the steering so far, or the order to sum up or to correct."""
 
     kind: Literal["told"] = "told"
     steers: tuple[Steered, ...] = ()
     cap: Cap | None = None
+    unverified: tuple[str, ...] = ()  # in the answer before it, each with its citation
 
 
 class TextCheckpoint(LogEvent):

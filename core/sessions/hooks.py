@@ -29,6 +29,7 @@ class Profile:
     mirrored: bool = False  # each of those chats gets every answer, wherever it was asked for
     urgent: bool = False  # its turns go first, and its approvals always ping
     protected: bool = False  # only responders rebind it, and only its feature deletes it
+    page: str = ""  # the address at which its citations open, if not the session's own
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,20 @@ class Turn:
         """The turn ended with it, so its text stands in the answer."""
         return self.end is not None and self.end.seq == replied.seq + 1 and not replied.reply.calls
 
+    def is_withdrawn(self, replied: ModelReplied) -> bool:
+        """It was an answer, but was sent back to be corrected."""
+        return any(each.unverified and each.seq == replied.seq + 1 for each in self.all(SteeringSent))
+
+    @property
+    def withdrawn(self) -> ModelReplied | None:
+        """The answer that is being corrected, unless a change or a person has outdated it since."""
+        for later, event in pairwise(reversed(self.events)):
+            if isinstance(later, ToolStarted | AskOpened | Steered):
+                break
+            if isinstance(later, SteeringSent) and later.unverified and isinstance(event, ModelReplied):
+                return event
+        return None
+
     @property
     def start(self) -> TurnStarted:
         first = self.events[0]
@@ -75,8 +89,8 @@ class Turn:
 
     @property
     def cites_results(self) -> bool:
-        """The model is shown each result's tag, such as [T1], and is to cite it."""
-        return self.start.incident is not None
+        """The model is shown each result's tag, such as [T1], and is to cite it. A remote agent is not."""
+        return self.start.agent is None
 
     @property
     def end(self) -> TurnEnded | None:

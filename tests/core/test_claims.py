@@ -7,7 +7,11 @@ from core.text.claims import citations
 from core.text.claims.check import unverified
 from core.text.claims.marks import Result, marked, shortened
 
-RESULTS = {1: Result("connections 4177"), 2: Result("waiters 12 on db-1"), 3: Result("queue 9352 (unverified)")}
+RESULTS = {
+    1: Result("connections 4177"),
+    2: Result("waiters 12 on db-1"),
+    3: Result("queue 9352 (unverified)"),
+}
 
 
 def checked(text, language="en"):
@@ -16,8 +20,21 @@ def checked(text, language="en"):
 
 @pytest.mark.parametrize(
     "tags",
-    ["[T1-T2]", "[T1–2]", "[T1 and T2]", "[T1, T2]", "[T1][T2]", "[T1, and T2]", "[ T1 T2 ]"]
-    + ["【T1、T2】", "[T1和T2]", "【T1 至 T2】", "［Ｔ１，Ｔ２］", "【T1】【T2】", "[T1～T2]"],
+    [
+        "[T1-T2]",
+        "[T1–2]",
+        "[T1 and T2]",
+        "[T1, T2]",
+        "[T1][T2]",
+        "[T1, and T2]",
+        "[ T1 T2 ]",
+        "【T1、T2】",
+        "[T1和T2]",
+        "【T1 至 T2】",
+        "［Ｔ１，Ｔ２］",
+        "【T1】【T2】",
+        "[T1～T2]",
+    ],
 )
 def test_each_form_cites_both(tags):
     assert citations.cited(f"So {tags}.") == {1, 2}

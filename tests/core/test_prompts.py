@@ -33,10 +33,10 @@ def test_results_keep_their_calls_order_and_a_stopped_turn_leaves_none_out():
     assert "try the disk" in steered.text and "was stopped" in ended.text
 
 
-def test_only_in_an_incident_has_a_result_a_tag_to_cite():
-    for incident, start in ((None, "[prod"), (1, "[T3] [prod")):
+def test_a_result_has_a_tag_to_cite():
+    for incident in (None, 1):
         last = read(turn_of(calls("a"), result(ref=3), incident=incident))[-1]
-        assert isinstance(last, ToolResult) and last.text.startswith(start)
+        assert isinstance(last, ToolResult) and last.text.startswith("[T3] [prod")
 
 
 def test_a_guess_made_before_any_result_is_not_read_again():

@@ -39,12 +39,12 @@ async def test_a_corrected_answer_replaces_the_first(world, host):
     assert MARKED in exported
 
 
-@pytest.mark.parametrize("second", [WRONG, Say(""), Say("It has", truncated=True)])
+@pytest.mark.parametrize("second", [WRONG, Say("It has", truncated=True)])
 async def test_what_is_not_corrected_is_marked(world, host, second):
     await world.start(**host)
     await world.ask(READ, WRONG, second)
     text = (await world.seen_once(MARKED)).text
-    assert text.startswith("It has") and len(world.model.requests) == 3
+    assert text.startswith("It has") and str(world.model.requests[-1]).count("9352 [T1]") == 1
 
 
 async def test_a_failed_correction_loses_no_answer(world, host):

@@ -31,6 +31,7 @@ from core.sessions.log import HAPPENED, append_mark, earlier_turns, open_turn
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
+from core.text.claims.marks import shortened
 from core.text.formats import duration, one_line
 from core.text.markdown import code_span, link, literal, plain_text
 from core.text.strings import Language, Markdown, strings
@@ -199,7 +200,7 @@ def _of_turn(
             case TurnEnded(outcome="answered") if turn.latest_text:
                 is_cut = (replied := turn.last(ModelReplied)) and replied.reply.truncated
                 key = "timeline.answered_in_part" if is_cut else "timeline.answered"
-                yield event.at, text(key, text=one_line(plain_text(turn.latest_text[:1000]), 300))
+                yield event.at, text(key, text=shortened(plain_text(turn.latest_text[:1000]), 300))
 
 
 def _outcome(state: str, change: Change, output: str, language: Language) -> Markdown:

@@ -26,6 +26,7 @@ from core.sessions.turn import SUBAGENT_STOPPED, UNKNOWN, Turn
 from core.sessions.turns import Turns
 from core.store.database import Transaction
 from core.store.tables import Session
+from core.text.claims import citations
 from core.text.formats import new_id
 
 STATES: dict[str, TaskState] = {"answered": "done", "capped": "done", "failed": "failed"}
@@ -86,6 +87,8 @@ class Subagents:
         is_cut = (replied := turn.last(ModelReplied)) and replied.reply.truncated
         # The model wrote it without its whole prompt.
         text = "" if str(end.failure) == "prompt_cut" else turn.latest_text
+        if turn.cites_results:  # its tags would name other results in its parent's session
+            text = citations.replaced(text, lambda _: "")
         leads = {
             "answered": "The subagent's report breaks off, so it is incomplete." if is_cut else "",
             "capped": "The subagent reached a limit, so this may be incomplete.",

@@ -96,7 +96,9 @@ def _has_day(evidence: Evidence, claim: Day, local: int) -> bool:
         if not clock.offset
     }
     try:
-        days = [date(year, claim.month, claim.day) - timedelta(each) for each in shifts for year in (2024, 2025)]
+        days = [
+            date(year, claim.month, claim.day) - timedelta(each) for each in shifts for year in (2024, 2025)
+        ]
     except ValueError:
         return False
     return any((each.month, each.day) in evidence.days for each in days)

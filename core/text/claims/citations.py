@@ -10,7 +10,9 @@ _TO = r"[-–—‑~～－]|\.\.|to|through|至|到"
 _AND = r"(?:[,，、;；&/+和与及]|and|以及)"
 _TAGS = rf"{_TAG}(?:(?: ?(?:{_TO}|{_AND}(?: and)?) ?[TtＴ]?| [TtＴ])\d{{1,8}})*"
 # A link that the model hangs on a citation is part of it, and so is dropped.
-CITATION = re.compile(rf"(?<![a-z_](?=\[t))[\[【［] *(?P<tags>{_TAGS}) *[\]】］](?:\([^()\s]*[/#:.][^()\s]*\))?")
+CITATION = re.compile(
+    rf"(?<![a-z_](?=\[t))[\[【［] *(?P<tags>{_TAGS}) *[\]】］](?:\([^()\s]*[/#:.][^()\s]*\))?"
+)
 _OUTSIDE_CODE = re.compile(rf"```.*?```|`[^`\n]*`|{CITATION.pattern}", re.DOTALL)
 _PART = re.compile(rf"(\d+)(?: ?(?:{_TO}) ?[TtＴ]?(\d+))?")
 

@@ -10,7 +10,9 @@ from core.text.claims.facts import Clock, Day, Figure, facts, narrowed
 from core.text.claims.marks import MARKED, Result
 from core.text.claims.units import Unit
 
-_UNIT_WORD = re.compile(r"(?<![a-z])(?:ms|[nµu]s|(?:nano|micro|milli)?seconds|millis|bytes|[kmg]i?b)(?![a-z])")
+_UNIT_WORD = re.compile(
+    r"(?<![a-z])(?:ms|[nµu]s|(?:nano|micro|milli)?seconds|millis|bytes|[kmg]i?b)(?![a-z])"
+)
 _KEY = re.compile(r"(\w+)(?:\{[^{}]*\})?[\"']? ?[:= ] ?[\"']?$")
 _RECORDS = re.compile(r"\n|\\n|(?<=\}), ?(?=\{)")  # a line of JSON may hold many
 _WORD = re.compile(r"[a-z][a-z0-9]*(?:[-.][a-z0-9]+)*|[一-鿿](?=([一-鿿]))")
@@ -32,9 +34,20 @@ class Evidence:
     days: set[tuple[int, int]]
     units: tuple[Unit, ...]  # that it names somewhere, as in a heading or a query
 
+    @property
+    def headings(self) -> list[Line]:
+        """The first lines, where they are unlike a row further down. They often hold totals."""
+
+        def stems(line: Line) -> set[str]:
+            return {word.rstrip("0123456789") for word in line.words}
+
+        return [
+            e for e in self.lines[:2] if e.words and not stems(e) & stems(self.lines[len(self.lines) // 2])
+        ]
+
 
 def words(text: str) -> frozenset[str]:
-    """What may tie a sentence to a line: names, words without a plural's s, and pairs of Chinese characters."""
+    """What may tie a sentence to a line: names, singular words, and pairs of Chinese characters."""
     found: set[str] = set()
     for each in _WORD.finditer(text.lower()):
         found |= {each[0] + each[1]} if each[1] else {each[0], *re.split(r"[-.]", each[0])}

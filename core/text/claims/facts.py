@@ -130,7 +130,9 @@ def _scan(line: str) -> Iterator[Fact]:
             yield fact
         elif word := _WORD.match(line, at):
             place = word.end()
-            if (pair := re.fullmatch(r"([A-Za-z_]+:)[\d.]+\w{0,3}", word[0])) and _figure(line, at + pair.end(1)):
+            if (pair := re.fullmatch(r"([A-Za-z_]+:)[\d.]+\w{0,3}", word[0])) and _figure(
+                line, at + pair.end(1)
+            ):
                 place = at + pair.end(1)  # a key and its value
             elif _is_name(line, word):
                 yield Name(at, place, word[0].replace("\\", ""))

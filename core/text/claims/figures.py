@@ -22,10 +22,13 @@ NEIGHBOURS = 25  # on each side
 MOST_CHANCE = 0.1  # the share of them that may match too
 
 ABOUT = re.compile(
-    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|near|close to|some|[~≈约近]|大概)[ *]*$", re.IGNORECASE
+    r"(?:about|around|roughly|approx\w*\.?|nearly|almost|near|close to|some|[~≈约近]|大概)[ *]*$",
+    re.IGNORECASE,
 )
 ABOUT_AFTER = re.compile(r"[ *]*(?:左右|上下|前后|or so)")
-_OVER = re.compile(r"(?:\bover|above|more than|at least|exceed\w*|past|[>≥]|超过?|高于|大于|至少)[ *]*$", re.I)
+_OVER = re.compile(
+    r"(?:\bover|above|more than|at least|exceed\w*|past|[>≥]|超过?|高于|大于|至少)[ *]*$", re.I
+)
 _OVER_AFTER = re.compile(r"[\d.,]+(?:\+|.{0,4}(?:多|余|以上))")
 _UNDER = re.compile(r"(?:under|below|less than|within|at most|[<≤]|不到|不足|低于|小于|不超过)[ *]*$", re.I)
 _CODE = re.compile(
@@ -88,13 +91,17 @@ class Figures:
             near = [each for line in about for each in line.figures]
             for wanted in self._wanted(figure):
                 for pool in (near, every, evidence.context.figures):
-                    pairs = [(value, each) for each in pool for value in _values(each, wanted, evidence.units)]
+                    pairs = [
+                        (value, each) for each in pool for value in _values(each, wanted, evidence.units)
+                    ]
                     values = [value for value, _ in pairs]
                     if wanted.is_among(values) and (
                         len(pool) <= MANY_FIGURES
                         or wanted.stands_out_among(values)
                         or wanted.is_among([max(values)])
-                        or 2 * sum(wanted.is_among([each]) for each in values) > len(evidence.lines) > MANY_FIGURES
+                        or 2 * sum(wanted.is_among([each]) for each in values)
+                        > len(evidence.lines)
+                        > MANY_FIGURES
                     ):
                         return next(each for value, each in pairs if wanted.is_among([value]))
             if is_code and re.search(rf"[:=/#]{figure.value:.0f}(?![\w.])", evidence.text):  # as in db:5432
@@ -109,9 +116,7 @@ class Figures:
             counts = Counter(word for line in evidence.lines for word in line.words & self._words)
             rare = {word for word, count in counts.items() if count <= MOST_LINES}
             lines = [line for line in evidence.lines if line.words & rare]
-            # A heading often holds a total. A row of a table with no heading is no such thing.
-            heads = [e for e in evidence.lines[:2] if not e.words & evidence.lines[len(evidence.lines) // 2].words]
-            found.append(lines + [line for line in heads if line.words and line not in lines])
+            found.append(lines + [line for line in evidence.headings if line not in lines])
         return found
 
     def _before(self, figure: Figure) -> str:
@@ -138,7 +143,9 @@ class Figures:
         for kind, unit in figure.units or (PLAIN,):
             for low, high in ranges:
                 for period in periods:
-                    yield Wanted(kind, unit, low * unit / period * (1 - 1e-12), high * unit / period * (1 + 1e-12))
+                    yield Wanted(
+                        kind, unit, low * unit / period * (1 - 1e-12), high * unit / period * (1 + 1e-12)
+                    )
 
     def _is_count(self, figure: Figure) -> bool:
         """Of the names in the sentence, of a result's lines, or of those that have one of its words."""
@@ -146,7 +153,7 @@ class Figures:
             return False
         counts = {sum(isinstance(each, Name) for each in self._stated)} - {0, 1}
         for evidence in self._evidence:
-            counts |= {len(evidence.lines), len(evidence.lines) - 1} - {0, 1}
+            counts |= {len(evidence.lines), len(evidence.lines) - len(evidence.headings)} - {0, 1}
             counts |= set(Counter(w for line in evidence.lines for w in line.words & self._words).values())
         return figure.value in counts
 
@@ -169,7 +176,9 @@ class Figures:
                 return True
         single = about[:MOST_LINES] or (every if len(every) <= MOST_LINES else [])
         for lines in (*([line] for line in single), named, about + contexts, every + contexts):
-            pool = Line(frozenset(), [f for e in lines for f in e.figures], [c for e in lines for c in e.clocks])
+            pool = Line(
+                frozenset(), [f for e in lines for f in e.figures], [c for e in lines for c in e.clocks]
+            )
             if wanted.stands_out_among(list(_derived(pool, wanted, units))):
                 return True
         return False
@@ -181,7 +190,10 @@ def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float
     if wanted.kind == "plain":
         return [figure.value * size for size in {1, *sizes}]
     if not figure.units or PLAIN in figure.units[1:]:
-        sizes += [size for kind, size in named if kind == wanted.kind] or {wanted.unit, *_USUAL.get(wanted.kind, ())}
+        sizes += [size for kind, size in named if kind == wanted.kind] or {
+            wanted.unit,
+            *_USUAL.get(wanted.kind, ()),
+        }
     return [figure.value * size for size in sizes]
 
 

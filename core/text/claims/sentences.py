@@ -16,7 +16,9 @@ _STOP = re.compile(
     r"`[^`]*`|(?P<stop>(?:[。！？]|(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bapprox)(?<!\b[ap]\.m)[.!?]"
     rf"(?=[*_\"”)]*(?:[\s{_CITED}]|$)))[*_\"”)]*(?: *{_CITED})*)"
 )
-_ONLY_SOURCES = re.compile(rf"[\W_]*(?:sources?|evidence|see|(?:数据)?来源|依据|见)?[\W_]*{_CITED}[\W_]*", re.I)
+_ONLY_SOURCES = re.compile(
+    rf"[\W_]*(?:sources?|evidence|see|(?:数据)?来源|依据|见)?[\W_]*{_CITED}[\W_]*", re.I
+)
 _LEADS_IN = re.compile(rf"[:：][\s*{_CITED}]*$")
 # No result is expected to hold what the writer proposes after the evidence.
 _PROPOSAL = re.compile(r"\b(?:suggest|recommend|propose|(?:we|you) (?:should|could|can))\b|建议|可以", re.I)
@@ -82,9 +84,7 @@ def _covered_by(lines: list[_Line], index: int) -> Iterator[_Line]:
         others = lines[:index][::-1]
         if others and others[0].kind == "prose":
             others = others[:1]
-    elif after and line.kind == "row" and not after[0].text.strip("|-: "):
-        others = after
-    elif after and line.kind == "prose" and after[0].kind != "prose" and _LEADS_IN.search(line.text):
+    elif after and _heads(line, after[0]):
         others = after
     else:
         return
@@ -92,6 +92,12 @@ def _covered_by(lines: list[_Line], index: int) -> Iterator[_Line]:
         if other.kind != others[0].kind:
             break
         yield other
+
+
+def _heads(line: _Line, following: _Line) -> bool:
+    if line.kind == "row":
+        return not following.text.strip("|-: ")
+    return line.kind == "prose" and following.kind != "prose" and bool(_LEADS_IN.search(line.text))
 
 
 def _blank(found: re.Match[str]) -> str:

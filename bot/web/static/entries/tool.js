@@ -19,7 +19,7 @@ export function draw(node, entry, view) {
   const summary = [
     element("b", {}, name),
     gist(commandOf(entry) ?? Object.values(argumentsOf(entry) ?? {}).filter((value) => typeof value !== "object").join("  ")),
-    ref && view.cites && element("span", { className: "ref" }, `T${ref}`),
+    ref && element("span", { className: "ref" }, `T${ref}`),
     ICONS[status] ? icon(ICONS[status], label) : badge(label, TONES[status]),
   ];
   node.dataset.status = status;

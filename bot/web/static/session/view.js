@@ -15,9 +15,6 @@ export const view = {
   },
   /** The page of a subagent or its parent, which the same link opens. */
   addressOf: (id) => `/sessions/${id}${token ? `#share_token=${token}` : ""}`,
-  get cites() {
-    return Boolean(this.session.incident);
-  },
 };
 
 export const act = (route, body = {}) => api(route, { session_id: view.id, ...body }, view.headers);
