@@ -54,6 +54,7 @@ from core.runtime.replicas import Replicas
 from core.runtime.watchers import Watchers
 from core.runtime.workspaces import Workspaces
 from core.sessions.asks import Asks
+from core.sessions.citation_links import CitationLinks
 from core.sessions.deletion import DROP_CARD, Eraser
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import EXPIRE_ASK, EventLog
@@ -99,6 +100,7 @@ class Parts:
         # What features add. The parts below hold these, and `install` fills them.
         self.toolsets: list[Toolset] = []
         self.session_hooks = AllSessionHooks()
+        self.session_hooks.append(CitationLinks(config, self.session_hooks))
         self.turn_hooks: list[TurnHooks] = []
         self.intake_hooks: list[IntakeHooks] = []
         self.view_hooks: list[ViewHooks] = []

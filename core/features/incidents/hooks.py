@@ -1,6 +1,5 @@
 """How an incident's session differs from any other."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -32,25 +31,6 @@ from core.sessions.hooks import Profile, SessionHooks, Subject
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
 from core.store.tables import Session
-from core.text.markdown import link, literal
-from core.text.strings import strings
-
-# Code is matched only to be passed over. A link that the model hangs on a citation is dropped.
-_CITATION = re.compile(
-    r"(```.*?```|`[^`\n]*`)|[\[【]\s*(T\d+(?:\s*[,，、;]\s*T\d+)*)\s*[\]】](?:\([^()\s]*\))?", re.DOTALL
-)
-
-
-def _cited(session: Session, page: str, found: re.Match[str]) -> str:
-    if found[1]:
-        return found[0]
-    return " ".join(
-        link(f"[{ref}]", f"{page}#{ref}")
-        if len(ref) < 9 and 1 <= int(ref[1:]) <= session.results
-        else literal(strings.plain(session.language, "incidents.unsupported", ref=ref))
-        for ref in re.findall(r"T\d+", found[2])
-    )
-
 
 INSTRUCTIONS = """\
 This is an incident's room. What moved is a lead, not a proven cause. \
@@ -66,7 +46,10 @@ class IncidentSessions(SessionHooks):
     def profile(self, session: Session) -> Profile | None:
         if session.incident is None:
             return None
-        return Profile(label(session.incident), shared=True, mirrored=True, urgent=True, protected=True)
+        page = records.page_url(self.config, session.incident)
+        return Profile(
+            label(session.incident), shared=True, mirrored=True, urgent=True, protected=True, page=page
+        )
 
     def subject(self, tx: Transaction, session: Session) -> Subject | None:
         if session.incident is None:
@@ -79,16 +62,6 @@ class IncidentSessions(SessionHooks):
 
     def token_budget(self, origin: Place) -> int | None:
         return self.incident_settings.agent_tokens if origin.platform == INCIDENT else None
-
-    def checked_text(self, session: Session, turn: Turn, text: str) -> str:
-        """Each citation leads to its result."""
-        if not turn.cites_results:
-            return text
-        config = self.config
-        page = (
-            records.page_url(config, session.incident) if session.incident else config.session_url(session.id)
-        )
-        return _CITATION.sub(partial(_cited, session, page), text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,12 @@ from core.text.claims.sentences import Sentence, cited_sentences
 DAY = 86400
 ROUGH_SECONDS = 180  # what "around 14:05" allows
 
+# The writer's own numbering, and a chat command that it offers.
+_NO_CLAIM = re.compile(
+    r"\b(?:step|option|hypothesis) \d\b|第 ?\d ?步|(?:步骤|方案) ?\d(?!\d)|(?:^|(?<=[ :;]))\(\d\)|\b24/7\b|"
+    r"(?:\b(?:run|type|send|use)|运行|输入|发送|使用) ?`?/[a-z]+(?![\w/.-]\w)",
+    re.IGNORECASE,
+)
 _CLOSING_EMPHASIS = re.compile(r"\*{1,3}(?![\d`])|")
 _CODE_SPAN = re.compile(r"(`+).+?\1|\bhttps?://[!-~]+(?<![.,;)])")
 
@@ -31,7 +37,7 @@ def unverified(text: str, results: Mapping[int, Result], utc_offset: int = 0) ->
 
 
 def _of_sentence(sentence: Sentence, evidence: Sequence[Evidence], offset: int) -> Iterator[Unverified]:
-    text = narrowed(sentence.text)
+    text = _NO_CLAIM.sub(lambda found: " " * len(found[0]), narrowed(sentence.text))
     stated = facts(text)
     figures = Figures(text, stated, evidence)
     for fact in stated:

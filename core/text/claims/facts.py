@@ -44,7 +44,7 @@ class Name(Fact):
 # One character for one, so that places stay as they are. A Chinese comma separates clauses, not thousands.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"}
 _NARROW |= str.maketrans("‐‑−\u00a0\u202f\u2009\u3000", "---    ")
-_WIDE_THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?![０-９]))")
+_THOUSANDS = re.compile(r"(?<=[０-９])，(?=[０-９]{3}(?!\d))|(?<=\d)[\u00a0\u202f\u2009](?=\d{3}(?!\d))")
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
@@ -90,7 +90,7 @@ _RANGE = re.compile(r" ?(?:[-–—~→/]|->|to|and|of|到|至|升至|降至|升
 
 
 def narrowed(text: str) -> str:
-    return _WIDE_THOUSANDS.sub(",", text).translate(_NARROW)
+    return _THOUSANDS.sub(",", text).translate(_NARROW)
 
 
 def facts(line: str) -> list[Fact]:

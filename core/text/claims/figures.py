@@ -31,6 +31,7 @@ _OVER = re.compile(
 )
 _OVER_AFTER = re.compile(r"[\d.,]+(?:\+|.{0,4}(?:多|余|以上))")
 _UNDER = re.compile(r"(?:under|below|less than|within|at most|[<≤]|不到|不足|低于|小于|不超过)[ *]*$", re.I)
+_GREW_BY = re.compile(r"[增加长涨升高多]了?约? ?$")  # to grow by 6 倍 is to become 7 times as large
 _CODE = re.compile(
     r"(?:\b(?:http|status|code|port|pid|exit|errno|error|signal|revision|version|line|build|id|pr)"
     r"|[#码]|端口|版本|进程)[ :=`*]*$",
@@ -134,7 +135,9 @@ class Figures:
                 margin = max(margin, min(place / 2, value * (0.1 if is_rough else 0.03)))
             margin = max(margin, value * 0.02) if is_rough else margin
         ranges = [(value - margin, value + margin)]
-        if _UNDER.search(before):
+        if _GREW_BY.search(before) and figure.units == (("multiple", 1),):
+            ranges.append((value + 1 - margin, value + 1 + margin))
+        elif _UNDER.search(before):
             ranges.append((value / 2, value))
         elif _OVER.search(before) or _OVER_AFTER.match(self._sentence, figure.start):
             ranges.append((value, value * 1.25))
@@ -153,7 +156,8 @@ class Figures:
             return False
         counts = {sum(isinstance(each, Name) for each in self._stated)} - {0, 1}
         for evidence in self._evidence:
-            counts |= {len(evidence.lines), len(evidence.lines) - len(evidence.headings)} - {0, 1}
+            rows = sum(bool(line.figures) for line in evidence.lines)
+            counts |= {len(evidence.lines), rows} - {0, 1}
             counts |= set(Counter(w for line in evidence.lines for w in line.words & self._words).values())
         return figure.value in counts
 
