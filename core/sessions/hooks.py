@@ -16,6 +16,7 @@ from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
 from core.text.formats import new_id
+from core.text.strings import Language
 
 _ID = re.compile(r"\b[a-z]+_[0-9a-f]{20}\b")
 
@@ -69,6 +70,13 @@ class SessionHooks:
 
     def subject_ended(self, tx: Transaction, session: Session) -> None:
         """Another feature may owe it a last word."""
+
+    def subject_changed(self, tx: Transaction, session: Session) -> None:
+        """Another feature has done something about it, outside any turn."""
+
+    def waiting_for(self, tx: Transaction, session: Session, language: Language) -> Sequence[str]:
+        """A line of Markdown for each thing about its subject that waits for a person, other than an ask."""
+        return ()
 
     def chats(self, tx: Transaction, session: Session, *, hearing: bool) -> Sequence[Place]:
         """Where its turns are shown, wherever they come from. `hearing`: only where people can answer."""

@@ -15,6 +15,7 @@ from core.features.incidents.grouping import Batch
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.opening import Opener
 from core.features.incidents.records import UNROUTED
+from core.features.incidents.reminders import Reminders
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.settings import Incidents, Route
 from core.features.incidents.storms import Storms
@@ -45,6 +46,7 @@ class AlertQueue:
     incident_agent: IncidentAgent
     incident_jobs: IncidentJobs
     opener: Opener
+    reminders: Reminders
     rooms: Rooms
     storms: Storms
 
@@ -98,6 +100,7 @@ class AlertQueue:
             self.incident_agent,
             self.incident_jobs,
             self.opener,
+            self.reminders,
             self.rooms,
             self.storms,
             tx,

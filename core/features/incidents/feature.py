@@ -19,6 +19,8 @@ from core.features.incidents.create_room import RoomCreator
 from core.features.incidents.hooks import IncidentIntake, IncidentLifecycle, IncidentSessions, IncidentTurns
 from core.features.incidents.incident_jobs import INCIDENT_JOB, IncidentJobs
 from core.features.incidents.opening import Opener
+from core.features.incidents.refresh import Refresher
+from core.features.incidents.reminders import REMINDER, Reminders
 from core.features.incidents.responding import Responding
 from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
@@ -76,6 +78,7 @@ def build(
     routing = IncidentRouting(incident_settings, platforms)
     incident_list = IncidentList(config, redactor, platforms)
     storms = Storms(config, incident_settings, store, engine, outbox, rooms)
+    reminders = Reminders(incident_settings, store, engine, rooms, storms)
     closer = Closer(platforms, session_hooks, rooms, storms, turns)
     room_creator = RoomCreator(config, store, redactor, directory, platforms, rooms, storms)
     incident_jobs = IncidentJobs(
@@ -103,6 +106,7 @@ def build(
         incident_agent,
         incident_jobs,
         opener,
+        reminders,
         rooms,
         storms,
     )
@@ -125,8 +129,8 @@ def build(
             "ack": responding.tap_ack,
             "resolve": responding.tap_resolve,
         },
-        jobs={INCIDENT_JOB: incident_jobs.run, STORM_NOTICE: storms.send_notice},
-        sessions=IncidentSessions(config, incident_settings, rooms),
+        jobs={INCIDENT_JOB: incident_jobs.run, REMINDER: reminders.send, STORM_NOTICE: storms.send_notice},
+        sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms)),
         turns=IncidentTurns(config, store),
         intake=IncidentIntake(choosing, routing),
         views=IncidentViews(incident_list),

@@ -25,6 +25,7 @@ from core.features.incidents.records import (
     lock,
     name_counts,
 )
+from core.features.incidents.reminders import Reminders
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.settings import Incidents, Route
 from core.features.incidents.storms import Storms
@@ -75,6 +76,7 @@ class Batch:
         incident_agent: IncidentAgent,
         incident_jobs: IncidentJobs,
         opener: Opener,
+        reminders: Reminders,
         rooms: Rooms,
         storms: Storms,
         tx: Transaction,
@@ -85,6 +87,7 @@ class Batch:
         self._incident_agent = incident_agent
         self._incident_jobs = incident_jobs
         self._opener = opener
+        self._reminders = reminders
         self._rooms = rooms
         self._storms = storms
         self._tx = tx
@@ -119,6 +122,7 @@ class Batch:
         for touched in changed:
             incident = touched.incident
             self._find_new_names(touched)
+            self._reminders.set_timer(tx, incident)
             if incident.storm:
                 news = storm_news.setdefault(incident.storm, set())
                 news.update([incident.id] if self._follow_in_storm(touched) else [])

@@ -19,6 +19,7 @@ from core.features.incidents.alert_queue import AlertQueue
 from core.features.incidents.choosing import Choosing
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.records import INCIDENT, label
+from core.features.incidents.refresh import Refresher
 from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
@@ -27,6 +28,7 @@ from core.features.incidents.tables import Incident
 from core.intake.arrival import Arrival
 from core.intake.hooks import Found, IntakeHooks
 from core.plugin import LifecycleHooks
+from core.sessions.events import AnyEvent
 from core.sessions.hooks import Profile, SessionHooks, Subject
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
@@ -34,7 +36,8 @@ from core.store.tables import Session
 
 INSTRUCTIONS = """\
 This is an incident's room. What moved is a lead, not a proven cause. \
-After each claim, cite the result that shows it by its tag, as in [T1]."""
+After each claim, cite the result that shows it by its tag, as in [T1]. \
+Give the cause in one cited line that begins "Likely cause:" or "可能原因：", for the incident's card."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class IncidentSessions(SessionHooks):
     config: Config
     incident_settings: Incidents
     rooms: Rooms
+    refresher: Refresher
 
     def profile(self, session: Session) -> Profile | None:
         if session.incident is None:
@@ -56,6 +60,14 @@ class IncidentSessions(SessionHooks):
             return None
         incident, session = records.lock(tx, session.incident)
         return Subject(session, cards.heading(incident), incident.state == "resolved", incident.returns)
+
+    def subject_changed(self, tx: Transaction, session: Session) -> None:
+        self.refresher.refresh(tx, session)
+
+    def events_recorded(
+        self, tx: Transaction, session: Session, turn: Turn, events: Sequence[AnyEvent]
+    ) -> None:
+        self.refresher.after_events(tx, session, turn, events)
 
     def chats(self, tx: Transaction, session: Session, *, hearing: bool) -> Sequence[Place]:
         return self.rooms.places(tx, session.incident, hearing=hearing) if session.incident else ()
@@ -114,6 +126,7 @@ class IncidentLifecycle(LifecycleHooks):
 
     def restored(self, tx: Transaction, at: float) -> Sequence[tuple[str, Place]]:
         tx.exec(update(Incident).where(col(Incident.due_at).is_not(None)).values(due_at=None))
+        tx.exec(update(Incident).where(col(Incident.remind_at) > 0).values(remind_at=None))
         return ()
 
     async def prune(self, cutoff: float) -> None:

@@ -29,6 +29,7 @@ class Route(Section):
 
 class Incidents(Section):
     continue_seconds: PositiveFloat = 1800
+    ack_seconds: PositiveFloat = 300
     storm_rooms: PositiveInt = 5
     storm_seconds: PositiveFloat = 600
     agent_turns: NonNegativeInt = 4

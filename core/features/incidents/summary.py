@@ -23,7 +23,7 @@ from core.text.formats import local_time, one_line
 from core.text.markdown import code_span
 from core.text.strings import Language, Markdown, strings
 
-DONE = ("status_published",)  # the timeline's notes that count as something done
+DONE = ("status_published", "status_unknown")  # the timeline's notes that count as something done
 LINE_CHARS, MOST_NAMES = 120, 3
 _OUTCOMES = {
     "running": "summary.running",
@@ -61,12 +61,17 @@ class Summary:
         facts, turn = Facts.of(tx, incident), open_turn(tx, session)
         is_untouched = incident.storm and not turn and not session.news_seq  # spares a storm the queries
         done = [] if is_untouched else sorted(_done(tx, incident, hooks, language), key=lambda each: each[0])
+        waiting = (
+            []
+            if is_untouched
+            else [line for each in hooks for line in each.waiting_for(tx, session, language)]
+        )
         return cls(
             language=language,
             facts=facts,
             cause=_cause(incident, language, zone),
             done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for at, sentence in done],
-            waiting=[_waiting(asked, language) for asked in (turn.open_asks if turn else ())],
+            waiting=[_waiting(asked, language) for asked in (turn.open_asks if turn else ())] + waiting,
             can_silence="firing" in facts.counts,
         )
 

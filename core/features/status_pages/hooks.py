@@ -19,7 +19,8 @@ from core.sessions.hooks import SessionHooks
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
-from core.text.strings import strings
+from core.text.markdown import link
+from core.text.strings import Language, Markdown, strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,19 @@ class DraftSessions(SessionHooks):
         for row in tx.rows(DraftRow, incident=session.incident, state="published"):
             if row.due_at is not None:
                 self.drafts.set_due(tx, row, time.time())
+
+    def waiting_for(self, tx: Transaction, session: Session, language: Language) -> Sequence[str]:
+        rows = tx.rows(DraftRow, incident=session.incident) if self.status_pages else ()
+        newest = {row.page_id: row for row in sorted(rows, key=lambda row: row.created_at)}
+        return [
+            strings.markdown(
+                language,
+                "status.for_review",
+                page=Markdown(link(row.draft.page_name, row.draft.review_url(self.config.public_url))),
+            )
+            for row in newest.values()
+            if records.state_of(row) == "pending"
+        ]
 
     def session_merged(self, tx: Transaction, old: Session, into: Session) -> None:
         tx.change(DraftRow, {"incident": old.incident}, incident=into.incident)

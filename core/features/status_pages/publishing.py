@@ -229,6 +229,8 @@ class Publisher:
         self.drafts.tell(tx, row, session, outcome, card)
         if self.session_hooks.subject(tx, session):
             add_to_timeline(tx, session, f"status_{outcome}", **facts)
+            for hooks in self.session_hooks:
+                hooks.subject_changed(tx, session)
 
     def _page(self, row: DraftRow) -> StatusPage:
         if row.page_id not in self.status_pages:
