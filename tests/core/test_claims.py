@@ -77,6 +77,13 @@ def test_a_large_result_vouches_only_for_what_the_sentence_is_about():
     assert all(unverified(f"shard700 holds {n} [T1].", results) for n in (5, 150, 801, 1999))
 
 
+def test_a_figure_of_another_instance_does_not_vouch():
+    results = {1: Result("db-1 lag 340\ndb-2 lag 17")}
+    assert unverified("db-2 lags by 340 [T1].", results)
+    for true in ("db-1 lags by 340, against 17", "Unlike db-1, it lags by 17"):
+        assert not unverified(f"{true} [T1].", results)
+
+
 def test_shortening_keeps_a_mark_with_its_figure():
     assert shortened("It has 9352 (unverified) waiters, and more", 14) == "It has 9352 (unverified)…"
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from core.text.claims import units
-from core.text.claims.facts import Clock, Day, Figure, facts, narrowed
+from core.text.claims.facts import Clock, Day, Figure, Name, facts, narrowed
 from core.text.claims.marks import MARKED, Result
 from core.text.claims.units import Unit
 
@@ -19,11 +19,12 @@ _WORD = re.compile(r"[a-z][a-z0-9]*(?:[-.][a-z0-9]+)*|[一-鿿](?=([一-鿿]))")
 _FILLER = re.compile(r"the|and|has|had|have|for|was|were|are|with|from|that|this|its|not|but|now|all|per")
 
 
-@dataclass
+@dataclass(eq=False)
 class Line:
     words: frozenset[str]
     figures: list[Figure] = field(default_factory=list)
     clocks: list[Clock] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ def read(result: Result) -> Evidence:
         for fact in facts(text):
             if MARKED.match(text, fact.end):  # as in a subagent's report
                 text = text[: fact.start] + " " * (fact.end - fact.start) + text[fact.end :]
+            elif isinstance(fact, Name):
+                line.names.append(fact.text.lower())
             elif isinstance(fact, Day):
                 days.add((fact.month, fact.day))
             elif isinstance(fact, Clock):

@@ -32,6 +32,8 @@ _OVER = re.compile(
 _OVER_AFTER = re.compile(r"[\d.,]+(?:\+|.{0,4}(?:多|余|以上))")
 _UNDER = re.compile(r"(?:under|below|less than|within|at most|[<≤]|不到|不足|低于|小于|不超过)[ *]*$", re.I)
 _GREW_BY = re.compile(r"[增加长涨升高多]了?约? ?$")  # to grow by 6 倍 is to become 7 times as large
+_COMPARES = re.compile(r"\b(?:others?|rest|peers?|than|unlike|except|vs)\b|其[他它余]|另|比|除", re.I)
+_STEM = re.compile(r"[a-z]+(?=[a-z-]*\d)")
 _CODE = re.compile(
     r"(?:\b(?:http|status|code|port|pid|exit|errno|error|signal|revision|version|line|build|id|pr)"
     r"|[#码]|端口|版本|进程)[ :=`*]*$",
@@ -82,14 +84,32 @@ class Figures:
     @cached_property
     def _read(self) -> dict[Figure, Figure]:
         """Each stated figure that a result holds, with the result's own."""
-        figures = (each for each in self._stated if isinstance(each, Figure))
-        return {each: source for each in figures if (source := self._source(each))}
+        figures = [each for each in self._stated if isinstance(each, Figure)]
+        others = self._rows_of_others()
+        if others and not any(self._source(each, others) for each in figures):
+            return {}
+        return {each: source for each in figures if (source := self._source(each, set()))}
 
-    def _source(self, figure: Figure) -> Figure | None:
+    def _rows_of_others(self) -> set[Line]:
+        """Those of db-2 and db-3, in a sentence on db-1 alone. It cannot take all its figures from them."""
+        names = [each.text.lower() for each in self._stated if isinstance(each, Name)]
+        lines = [line for each in self._evidence for line in each.lines]
+        own = {line for line in lines if any(name in line.names for name in names)}
+        if _COMPARES.search(self._sentence) or not any(line.figures for line in own):
+            return set()
+        stems = {stem[0] for name in names if (stem := _STEM.match(name))}
+        return {
+            line
+            for line in lines
+            if line not in own
+            and any((stem := _STEM.match(each)) and stem[0] in stems for each in line.names)
+        }
+
+    def _source(self, figure: Figure, left_out: set[Line]) -> Figure | None:
         is_code = bool(_CODE.search(self._before(figure))) and not figure.units
         for evidence, about in zip(self._evidence, self._about, strict=True):
-            every = [each for line in evidence.lines for each in line.figures]
-            near = [each for line in about for each in line.figures]
+            every = [each for line in evidence.lines if line not in left_out for each in line.figures]
+            near = [each for line in about if line not in left_out for each in line.figures]
             for wanted in self._wanted(figure):
                 for pool in (near, every, evidence.context.figures):
                     pairs = [
