@@ -95,5 +95,5 @@ def _specs(at_hand: tuple[str, ...], bound: str | None, mountable: tuple[str, ..
         ]
     if mountable:
         purpose = f"Add another team's runbooks and skills to this session. One of: {', '.join(mountable)}."
-        specs.append(ToolSpec(MOUNT, purpose, Mount))
+        specs.append(ToolSpec(MOUNT, purpose, Mount, effect="loads"))
     return tuple(specs)

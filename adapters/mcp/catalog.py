@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -46,8 +46,11 @@ class Tool(ToolSpec):
     own_schema: str
     shown_schema: str
 
-    @cached_property
-    def schema(self) -> Json:
+    def has_argument(self, name: str) -> bool:
+        """A schema has many ways to declare one, so any mention counts."""
+        return json.dumps(name) in self.own_schema
+
+    def bare_schema(self) -> Json:
         return dict(json.loads(self.shown_schema))
 
     def problems(self, arguments: Json) -> list[str]:
@@ -103,6 +106,7 @@ def read(server: str, listing: str) -> Catalog:
                 name_of(server, name),
                 one_line(description, DESCRIPTION_CHARS) or one_line(name, 100),
                 AnyArguments,
+                effect="changes",  # unless the settings say that it only reads
                 server=server,
                 own_name=name,
                 own_schema=json.dumps(schema),

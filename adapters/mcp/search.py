@@ -22,7 +22,7 @@ class Search(Arguments):
 
 def spec(servers: Sequence[str]) -> ToolSpec:
     about = f"Find tools, which you can then call, on these MCP servers: {'; '.join(servers)}."
-    return ToolSpec(NAME, about, Search, takes_redacted=True)
+    return ToolSpec(NAME, about, Search, takes_redacted=True, effect="loads")
 
 
 def run(query: str, tools: Sequence[Tool], loaded: Sequence[str]) -> Output:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from adapters.mcp import oauth, search
 from adapters.mcp.catalog import Tool, name_of
@@ -115,7 +116,7 @@ class McpTools(ServerTools):
 
     def _tools(self, scope: Scope) -> list[Tool]:
         return [
-            tool
+            replace(tool, effect="reads") if tool.own_name in server.settings.read_only else tool
             for server in self._servers(scope)
             for tool in server.tools(scope.author.key)
             if tool.own_name in server.settings.read_only or not scope.read_only
@@ -146,7 +147,9 @@ def _connecting(server: Server) -> ToolSpec:
     about = (
         f"Get the tools of the MCP server {_label(server)}. If need be, Sitrep asks the person for access."
     )
-    return ToolSpec(name_of(server.name, None), f"{about} Never ask for a key yourself.", Arguments)
+    return ToolSpec(
+        name_of(server.name, None), f"{about} Never ask for a key yourself.", Arguments, effect="loads"
+    )
 
 
 async def _check_arguments(tool: Tool, invocation: Invocation) -> None:

@@ -17,7 +17,7 @@ class Plan(Arguments):
     todos: tuple[Todo, ...] = Field(max_length=30)
 
 
-WRITE_TODOS = ToolSpec("write_todos", "Replace the plan that people see.", Plan)
+WRITE_TODOS = ToolSpec("write_todos", "Replace the plan that people see.", Plan, effect="writes")
 
 
 @dataclass(frozen=True, eq=False)

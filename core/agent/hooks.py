@@ -1,5 +1,6 @@
 """How a feature takes part in a turn."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -7,15 +8,17 @@ from typing import TYPE_CHECKING
 
 from core.contracts.messages import Quote
 from core.contracts.model import Entry
-from core.contracts.tools import Arguments, Invocation, Scope, ToolSpec
+from core.contracts.tools import Arguments, Explanation, Invocation, Scope, ToolSpec
 from core.contracts.values import Refused
-from core.sessions.events import AskResolved
+from core.sessions.events import AnyEvent, AskResolved
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
 
 if TYPE_CHECKING:  # it loads DBOS, which reading the settings must not wait for
     from core.agent.journal import Journal
+
+NO_EXPLANATION = Explanation()
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,21 @@ class Call:
     turn: Turn  # as it stood when the call was taken up
     scope: Scope
     holds: ExitStack  # what lasts until the call has its result
+    previous: asyncio.Task[None] | None = None  # the read before it, which runs at the same time
+    explanation: Explanation = NO_EXPLANATION
 
     @property
     def name(self) -> str:
         return self.turn.calls[self.index].name
+
+    async def wait_for_previous(self) -> None:
+        """So that asks open, and results are numbered, in the order of the calls."""
+        if self.previous:
+            await asyncio.wait([self.previous])
+
+    async def write(self, *events: AnyEvent) -> None:
+        await self.wait_for_previous()
+        await self.journal.write(*events)
 
 
 class TurnHooks:

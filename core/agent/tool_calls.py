@@ -5,13 +5,13 @@ import logging
 import time
 from collections.abc import Awaitable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from typing import Literal
 
-from pydantic import ValidationError
-
 from core.agent import available_tools, prompts
+from core.agent.arguments import parsed
 from core.agent.available_tools import AvailableTools
 from core.agent.hooks import Call, TurnHooks
 from core.agent.journal import Journal, Superseded
@@ -24,6 +24,7 @@ from core.contracts.tools import (
     Arguments,
     Environment,
     Environments,
+    Explanation,
     Grant,
     Invocation,
     NotRun,
@@ -52,6 +53,7 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 10  # for a tool to report its own time-out
 REVIEW_SECONDS = 30
+PARALLEL_READS = 8
 
 
 @dataclass(frozen=True)
@@ -82,26 +84,41 @@ class ToolCalls:
             raise NotRun(prompts.BARRED.format(environment=environment.name))
         return environment
 
-    async def advance(self, journal: Journal, index: int) -> None:
+    async def advance(self, journal: Journal) -> None:
+        """Take up the next ready call or, if it is a read, it and the reads that follow it."""
+        turn, scope = journal.turn, self.available_tools.scope_of(journal)
+        reading = {spec.name for spec in self.available_tools.offered(journal) if spec.effect == "reads"}
+        reads = list(takewhile(lambda index: turn.calls[index].name in reading, turn.ready_calls))
+        if len(reads) < 2:
+            await self._advance(Call(journal, turn.ready_calls[0], turn, scope, ExitStack()))
+            return
+        tasks: list[asyncio.Task[None]] = []
+        for index in reads[:PARALLEL_READS]:
+            call = Call(journal, index, turn, scope, ExitStack(), tasks[-1] if tasks else None)
+            tasks.append(asyncio.create_task(self._advance(call)))
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _advance(self, call: Call) -> None:
         """Give one open call of the latest reply a result, an open ask or a task."""
-        turn = journal.turn
-        call = Call(journal, index, turn, self.available_tools.scope_of(journal), ExitStack())
+        turn, index = call.turn, call.index
         resolved = turn.resolution_of(asked) if (asked := turn.ask_of(index)) else None
         try:
             if index in turn.running_calls:  # started by a worker that has died
-                await call.journal.write(unknown_outcome(turn, index))
+                await call.write(unknown_outcome(turn, index))
             elif resolved and resolved.outcome == "authorised":
                 await self._dispatch(call, None)
             elif asked and resolved and not (isinstance(asked.subject, Change) and resolved.allows):
-                await call.journal.write(
+                await call.write(
                     ToolFinished(call=index, text=prompts.resolution_of(asked, resolved), ok=True)
                 )
             else:
                 await self._dispatch(call, resolved)
         except (NotRun, Unreachable) as refusal:
-            await call.journal.write(
-                ToolFinished(call=index, text=await self.fit(f"Not run. {refusal}"), ok=False)
-            )
+            await call.write(ToolFinished(call=index, text=await self.fit(f"Not run. {refusal}"), ok=False))
         finally:
             call.holds.close()
 
@@ -111,9 +128,10 @@ class ToolCalls:
             raise NotRun("A new message ended this turn.")
         if approval is None and turn.worked_seconds(time.time()) >= self.config.limits.turn_seconds:
             raise NotRun("The turn's time is up.")
-        arguments = self._validated(call)
+        arguments, explanation = self._validated(call)
+        call = replace(call, explanation=explanation)
         if isinstance(arguments, available_tools.Plan):
-            await call.journal.write(
+            await call.write(
                 PlanUpdated(todos=arguments.todos),
                 ToolFinished(call=call.index, text="Plan saved.", ok=True),
             )
@@ -189,11 +207,17 @@ class ToolCalls:
             if self.grace.closing:
                 await asyncio.Future()  # the shutdown leaves it to the next start, or to another replica
             call.holds.enter_context(self.grace.hold())
-            await call.journal.write(ToolStarted(call=call.index, basis=basis, by=approver, where=where))
+            await call.write(
+                ToolStarted(
+                    call=call.index, basis=basis, by=approver, where=where, explanation=call.explanation
+                )
+            )
         return Clearance(invocation, approver, is_recorded)
 
     async def _ask(self, call: Call, subject: Change | Question | Grant) -> None:
-        await call.journal.write(self.asks.open_ask(await self._ask_context(call), call.index, subject))
+        await call.wait_for_previous()
+        asked = self.asks.open_ask(await self._ask_context(call), call.index, subject)
+        await call.write(asked.model_copy(update={"explanation": call.explanation}))
 
     async def _ask_context(self, call: Call) -> AskContext:
         if context := await self.store.read_persistently(lambda tx: AskContext.of(tx, call.scope.session)):
@@ -244,7 +268,7 @@ class ToolCalls:
             loaded=output.loaded,
         )
         try:
-            await call.journal.write(result)
+            await call.write(result)
         except Superseded:
             if cleared.is_recorded:
                 await self.store.run_persistently(
@@ -258,22 +282,14 @@ class ToolCalls:
                 )
             raise
 
-    def _validated(self, call: Call) -> Arguments:
+    def _validated(self, call: Call) -> tuple[Arguments, Explanation]:
         replied = call.turn.last(ModelReplied)
         specs = {spec.name: spec for spec in self.available_tools.offered(call.journal)}
         if call.name not in specs:
             raise NotRun(f"There is no tool {call.name!r} here. The tools are: {', '.join(specs)}.")
         if replied and call.index in replied.redacted_calls and not specs[call.name].takes_redacted:
             raise NotRun("Its arguments held a secret or a character that cannot be stored. Call it without.")
-        try:
-            return specs[call.name].arguments.model_validate_json(
-                call.turn.calls[call.index].arguments.strip() or "{}"
-            )
-        except ValidationError as error:
-            problems = [
-                f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()
-            ]
-            raise NotRun(f"Mend the arguments and call again. {'; '.join(problems[:5])}") from error
+        return parsed(specs[call.name], call.turn.calls[call.index].arguments)
 
     async def fit(self, text: str) -> str:
         text = await asyncio.to_thread(self.redactor.redact, text)

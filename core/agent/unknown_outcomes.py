@@ -1,6 +1,5 @@
 """Changes that were cut off. They may have run, so only a person's new approval lets one run again."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -34,9 +33,10 @@ class UnknownOutcomes:
             yield from (
                 _essence(each.tool, each.arguments) for each in hooks.cut_off_commands(tx, root, turn)
             )
-        for call, result in (pair for each in turns for pair in each.results):
-            if result.unknown:
-                yield _essence(call.name, json.loads(call.arguments.strip() or "{}"))
+        for theirs in turns:
+            for result in (each for each in theirs.all(ToolFinished) if each.unknown):
+                change = theirs.until(result).change(result.call)
+                yield _essence(change.tool, change.arguments)
 
     def keep_late_output(self, session_id: str, turn: Turn, call: int, output: str, tx: Transaction) -> None:
         """Adds it to the call's "outcome unknown" result. `turn` is as it stood when the call began."""

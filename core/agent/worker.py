@@ -134,7 +134,7 @@ class TurnLoop:
             await self.context.prepare(journal)
         while not (turn := journal.turn).end and not turn.paused:
             if turn.ready_calls:
-                await self.tool_calls.advance(journal, turn.ready_calls[0])
+                await self.tool_calls.advance(journal)
             elif turn.blocked:
                 await journal.decide(lambda latest: [TurnPaused()] if latest.blocked else [])
             elif turn.moved_on:

@@ -295,7 +295,7 @@ class TurnEntries:
             )
 
     def _reply(self, replied: ModelReplied) -> Iterator[AnyEntry]:
-        turn, reply = self.turn, self.turn.vetted(replied)
+        turn, reply = self.turn, replied.reply
         step = turn.step_of(replied)
         if replied.seq > self.after:
             if thought := "\n\n".join(each.text for each in reply.thoughts).strip():

@@ -56,7 +56,10 @@ class Change(Value):
 
 
 ASK_USER = ToolSpec(
-    "ask_user", "Ask the person and wait. Not needed before a change: Sitrep gets approval itself.", Question
+    "ask_user",
+    "Ask the person and wait. Not needed before a change: Sitrep gets approval itself.",
+    Question,
+    effect="writes",
 )
 
 

@@ -55,12 +55,14 @@ MONITOR = ToolSpec(
     "Watch a condition in the background. When it hits or its deadline passes, the chat is told and you are "
     "woken, so do not wait or poll. With no query or command, it wakes you at the deadline.",
     Watch,
+    effect="changes",
 )
 DISPATCH = ToolSpec(
     "agent_dispatch",
     "Hand a long, separate line of inquiry to a subagent, and get its report. "
     "Calls in one message run side by side.",
     Dispatch,
+    effect="writes",
 )
 
 

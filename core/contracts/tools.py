@@ -1,7 +1,7 @@
 """Tools, and the environments in which they run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -34,15 +34,49 @@ class _Lean(GenerateJsonSchema):
         return False
 
 
+Effect = Literal["reads", "loads", "writes", "changes"]
+"""What a tool does. Only calls that `read` run side by side. One that `loads` gives the session a skill, a
+tool or a team. One that `writes` adds something to the conversation, such as a plan, an ask or a draft. One
+that `changes` something outside it also takes the arguments of an `Explanation`."""
+
+EXPLAINING = {"reason": "For the approver: why, in one sentence.", "undo": "How to undo it."}
+
+
+class Explanation(Value):
+    """The agent's words on a change. They are no part of what is approved or run."""
+
+    reason: str = ""
+    undo: str = ""
+    arguments: tuple[str, ...] = ()  # those of the call that held them
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
     description: str
     arguments: type[Arguments]
     takes_redacted: bool = False  # it runs nothing, so it may be given arguments with a secret taken out
+    effect: Effect = "reads"
 
     @cached_property
     def schema(self) -> dict[str, Any]:
+        """What the model is shown."""
+        schema = self.bare_schema()
+        added = {
+            name: {"type": "string", "description": EXPLAINING[what]}
+            for what, name in self.explaining.items()
+        }
+        return schema | {"properties": schema["properties"] | added}
+
+    @cached_property
+    def explaining(self) -> dict[str, str]:
+        """The names under which it takes `reason` and `undo`. Its own arguments keep theirs."""
+        return {what: _unused(what, self.has_argument) for what in EXPLAINING if self.effect == "changes"}
+
+    def has_argument(self, name: str) -> bool:
+        return name in self.arguments.model_fields
+
+    def bare_schema(self) -> dict[str, Any]:
         """Without titles and empty defaults, which cost tokens and tell the model nothing."""
         schema = self.arguments.model_json_schema(schema_generator=_Lean)
         for part in (schema, *schema.get("$defs", {}).values()):
@@ -51,6 +85,10 @@ class ToolSpec:
                 if not each.get("default"):
                     each.pop("default", None)
         return schema
+
+
+def _unused(name: str, is_used: Callable[[str], bool]) -> str:
+    return _unused(f"sitrep_{name}", is_used) if is_used(name) else name
 
 
 class Invocation(Value):

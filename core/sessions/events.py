@@ -12,7 +12,7 @@ from core.contracts.questions import Change, Question
 from core.contracts.remote_agents import Remote
 from core.contracts.status_pages import Draft
 from core.contracts.tasks import Job
-from core.contracts.tools import Arguments, Grant, Loaded
+from core.contracts.tools import Arguments, Explanation, Grant, Loaded
 from core.contracts.values import Value
 
 Cap = Literal["steps", "time", "tokens"]
@@ -176,6 +176,7 @@ class AskOpened(LogEvent):
     pinged: bool
     last_ping: bool = False  # for an hour
     via: Job | None = None  # the subagent that asks; its own log has the same ask
+    explanation: Explanation = Explanation()
 
     @property
     def question(self) -> Question | None:
@@ -217,6 +218,7 @@ class ToolStarted(LogEvent):
     basis: Literal["approval", "always", "settings"]
     by: Person | None
     where: str | None = None  # if not in the turn's environment
+    explanation: Explanation = Explanation()
 
 
 class ToolFinished(LogEvent):

@@ -17,6 +17,7 @@ from core.sessions.events import (
     AnyEvent,
     AskOpened,
     AskResolved,
+    ModelReplied,
     ToolFinished,
 )
 from core.sessions.hooks import AllSessionHooks
@@ -65,15 +66,30 @@ class CardPoster:
         if isinstance(event, AskOpened | AlwaysAllowPending | AskResolved) and not session.parent:
             asked = event if isinstance(event, AskOpened) else turn.ask(event.ask)
             for destination in self._destinations(tx, session, origin, hearing=True):
+                if event is asked:  # wherever it can be answered, its grounds can be read
+                    self._show_commentary(tx, session, turn, destination)
                 pings = self.platforms.pings(destination.place, asked.answerers if asked.pinged else ())
                 can = self.platforms[destination.place.platform].capabilities
                 ask = AskCard(turn, asked, session.language, can, pings, self.config.timezone)
                 self._put(tx, session, turn, destination, f"ask:{asked.id}", ask.build())
+        elif isinstance(event, ModelReplied) and event in turn.commentary and not session.parent:
+            for destination in self._destinations(tx, session, origin):
+                if destination.is_origin or origin.platform not in self.platforms:
+                    self._show_commentary(tx, session, turn, destination)
         elif isinstance(event, ToolFinished) and event.unknown:
             notice = turn_cards.unknown_outcome(turn, event.call, session.language)
             root = sessions.lock(tx, session.root) if session.root else session
             for destination in self._destinations(tx, root, origin):
                 self._put(tx, root, turn, destination, f"unknown:{turn.id}:{session.last_seq}", notice)
+
+    def _show_commentary(
+        self, tx: Transaction, session: Session, turn: Turn, destination: Destination
+    ) -> None:
+        """The text that came with the latest reply's calls."""
+        if (replied := turn.last(ModelReplied)) and replied in turn.commentary:
+            body = self.session_hooks.checked_text(session, turn, replied.reply.text.strip())
+            card = Card(language=session.language, body=body)
+            self._want(tx, session, turn, destination, f"said:{turn.id}:{replied.seq}", card)
 
     def show_cards(
         self,

@@ -1,6 +1,7 @@
 """A turn's state, derived from its events alone."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
@@ -148,10 +149,18 @@ class Turn:
     def change(self, call: int) -> Change:
         """Of a call of the latest reply that has passed validation."""
         arguments = json.loads(self.calls[call].arguments.strip() or "{}")
-        where = next((each.where for each in self.in_step(ToolStarted) if each.call == call), None)
+        where = None
+        for started in (each for each in self.in_step(ToolStarted) if each.call == call):
+            where = started.where
+            for name in started.explanation.arguments:
+                del arguments[name]
         return Change(
             tool=self.calls[call].name, arguments=arguments, environment=where or self.start.environment
         )
+
+    def until(self, event: LogEvent) -> "Turn":
+        """As it stood after that event."""
+        return Turn(self.id, tuple(each for each in self.events if each.seq <= event.seq))
 
     def ask(self, id: str) -> AskOpened:
         return next(asked for asked in self.all(AskOpened) if asked.id == id)
@@ -198,9 +207,20 @@ class Turn:
 
     def vetted(self, replied: ModelReplied) -> Reply:
         """Without text that came with the turn's first calls: no result backs it, and a model
-        that reads its own guess again takes it for a finding."""
-        unfounded = replied.reply.calls and replied is self.all(ModelReplied)[0]
+        that reads its own guess again takes it for a finding. The grounds for an ask stay."""
+        is_first = replied.reply.calls and replied is self.all(ModelReplied)[0]
+        unfounded = is_first and not any(isinstance(each, AskOpened) for each in self.step_of(replied))
         return replied.reply.model_copy(update={"text": ""}) if unfounded else replied.reply
+
+    @property
+    def commentary(self) -> list[ModelReplied]:
+        """The replies whose text came with calls. Each is a message of its own in the chat."""
+        capped_at = next((each.seq for each in self.all(SteeringSent) if each.cap), math.inf)
+        return [
+            each
+            for each in self.all(ModelReplied)
+            if each.reply.calls and each.reply.text.strip() and each.seq < capped_at and not self.start.agent
+        ]
 
     @property
     def latest_text(self) -> str:

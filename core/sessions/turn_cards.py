@@ -54,7 +54,7 @@ def of_turn(turn: Turn, language: Language, config: Config, now: float, *, at_on
         if turn.start.barred
         else ""
     )
-    if has_asked or now - turn.start.at > config.progress.fold_after_seconds:
+    if has_asked or turn.commentary or now - turn.start.at > config.progress.fold_after_seconds:
         # An edit notifies nobody, and by now its author has looked away, or further down.
         return folded | {f"answer:{turn.id}": answer.model_copy(update={"footer": barred})}
     footer = " · ".join(filter(None, [barred, _paused_step(turn, language)]))
@@ -95,7 +95,7 @@ def _progress(turn: Turn, language: Language, now: float) -> Card:
         _label(turn, language),
         _plan(turn.plan),
         _activity(turn, language),
-        tail(turn.latest_text, DRAFT_BYTES),
+        tail(turn.draft if turn.commentary else turn.latest_text, DRAFT_BYTES),
     ]
     return Card(
         kind="progress",

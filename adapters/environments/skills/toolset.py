@@ -119,7 +119,7 @@ def _spec(described: tuple[tuple[str, str], ...]) -> ToolSpec:
     if left_out := len(described) - len(lines):
         lines.append(f"And {left_out} more: an empty name lists them all.")
     lead = "Load a skill's instructions before a task that it fits. With path, read another file of it."
-    return ToolSpec("skill", "\n".join([lead, *lines]), LoadSkill)
+    return ToolSpec("skill", "\n".join([lead, *lines]), LoadSkill, effect="loads")
 
 
 async def _load(skill: Skill, seconds: float, start_line: int, chars: int) -> Output:

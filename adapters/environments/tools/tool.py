@@ -109,4 +109,9 @@ class Bash(Arguments):
         return ["bash", "--norc", "-c", "--", self.command]
 
 
-BASH = ToolSpec("bash", "Run a shell command. It may need a person's approval, so prefer other tools.", Bash)
+BASH = ToolSpec(
+    "bash",
+    "Run a shell command. It may need a person's approval, so prefer other tools.",
+    Bash,
+    effect="changes",
+)

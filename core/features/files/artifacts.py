@@ -41,6 +41,7 @@ PUBLISH = ToolSpec(
     "When asked for one, give people a report (content) or a file (path).",
     Publish,
     takes_redacted=True,
+    effect="writes",
 )
 PUBLISH_OR_CHART = ToolSpec(
     PUBLISH.name,
@@ -48,6 +49,7 @@ PUBLISH_OR_CHART = ToolSpec(
     "or a PromQL query).",
     PublishOrChart,
     takes_redacted=True,
+    effect="writes",
 )
 
 

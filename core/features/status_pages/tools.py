@@ -102,6 +102,7 @@ DRAFT = ToolSpec(
     "Call statuspage_list first, and update an open event rather than opening a second.",
     DraftArguments,
     takes_redacted=True,
+    effect="writes",
 )
 
 
