@@ -12,6 +12,7 @@ from adapters.alerts.wire import digest
 from core.contracts.alerts import Alert, Link, Notification
 from core.contracts.webhooks import Malformed as Malformed
 from core.contracts.webhooks import first_problem, parse_json
+from core.text.formats import shorten
 from core.text.redaction import REDACTED
 
 Redact = Callable[[str], str]
@@ -59,8 +60,7 @@ def _notification(notification: Notification, redact: Redact) -> Notification:
 
 def _alert(alert: Alert, redact: Redact) -> Alert:
     def text(whole: str, most: int = NAME_CHARS) -> str:
-        redacted = redact(whole)  # first, because half a secret is no longer recognised
-        return redacted if len(redacted) <= most else redacted[: most - 1] + "…"
+        return shorten(redact(whole), most)  # in this order, because half a secret is not recognised
 
     def fields(every: dict[str, str], most: int) -> dict[str, str]:
         kept = sorted(every, key=lambda name: name not in _KEPT_FIRST)[:MOST_LABELS]

@@ -9,10 +9,10 @@ from adapters.feishu import files, reading
 from adapters.feishu.api import Api, MessageGone, ScopeMissing
 from adapters.feishu.inbound import Origin
 from adapters.feishu.people import People
+from core.contracts.files import EarlierFiles, newest
 from core.contracts.messages import Message, Quote, Upload
 from core.contracts.platform import CardRefused
 from core.contracts.retry import REFUSALS
-from core.contracts.thread_files import EarlierFiles, newest
 from core.runtime.network import Json
 
 log = logging.getLogger(__name__)

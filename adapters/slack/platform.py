@@ -14,6 +14,7 @@ from adapters.slack.connection import SocketMode
 from adapters.slack.people import People
 from adapters.slack.settings import SlackSettings
 from core.contracts.cards import Card, marked
+from core.contracts.files import EarlierFiles
 from core.contracts.messages import Inbox, Message, NotStored, Place, Quote, Sender, Upload
 from core.contracts.platform import (
     BadCredentials,
@@ -29,7 +30,6 @@ from core.contracts.platform import (
     Posted,
     Rate,
 )
-from core.contracts.thread_files import EarlierFiles
 from core.runtime.network import Json
 
 if TYPE_CHECKING:

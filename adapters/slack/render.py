@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core.contracts.cards import Button, Card, Input, marked
 from core.runtime.network import Json
+from core.text.formats import one_line, shorten
 from core.text.markdown import ZERO_WIDTH_SPACE, Dialect, break_entities, plain_text, render
 from core.text.strings import Catalog
 
@@ -115,12 +116,12 @@ def _input(control: Input, card: Card) -> Json | None:
 
 
 def _label(text: str, most: int = LABEL_CHARS) -> Json:
-    return {"type": "plain_text", "text": _clip(text, most) or "…", "emoji": False}
+    return {"type": "plain_text", "text": shorten(text, most) or "…", "emoji": False}
 
 
 def _summary(card: Card) -> str:
     text = card.summary or plain_text(card.body[: 4 * SUMMARY_CHARS]) or card.title or card.footer
-    return _clip(" ".join(text.split()), SUMMARY_CHARS)
+    return one_line(text, SUMMARY_CHARS)
 
 
 def _with_pings(card: Card, text: str) -> str:
@@ -131,10 +132,6 @@ def _with_pings(card: Card, text: str) -> str:
 
 def _escaped(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _clip(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _length(text: str) -> int:

@@ -16,7 +16,7 @@ from core.console.listing import Filter
 from core.contracts.files import MESSAGE_FILES
 from core.contracts.views import Rating, Reason
 from core.intake.questions import TITLE_CHARS
-from core.sessions.feedback import COMMENT_CHARS
+from core.sessions.records import COMMENT_CHARS
 from core.text.strings import Language
 
 Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]

@@ -23,8 +23,8 @@ from core.contracts.views import Feedback
 from core.delivery.platforms import Platforms
 from core.intake.inbox import Intake
 from core.plugin import ViewHooks
-from core.sessions import feedback
 from core.sessions.access import Viewer
+from core.sessions.records import keep_feedback
 from core.store.tables import FeedbackRow, Session
 from core.text.redaction import Redactor
 
@@ -171,7 +171,7 @@ class SessionRoutes:
         """Say whether a session helped. It replaces what you said before."""
         session, comment = call.to_join(body.session_id), self.redactor.redact(body.comment).strip()
         reasons = tuple(dict.fromkeys(body.reasons))
-        feedback.keep(
+        keep_feedback(
             call.tx, session, call.person, Feedback(rating=body.rating, reasons=reasons, comment=comment)
         )
         return self.session_reader.detail(call, session)

@@ -16,7 +16,7 @@ from core.contracts.files import FILE_BYTES, MESSAGE_BYTES, MESSAGE_FILES
 from core.contracts.views import Reason
 from core.intake.hooks import CommandSpec
 from core.intake.questions import TITLE_CHARS
-from core.sessions import feedback
+from core.sessions.records import COMMENT_CHARS
 from core.store.database import Store
 from core.store.tables import Session
 from core.text.markdown import to_html
@@ -44,7 +44,7 @@ class Composer:
             most_chars=self.config.limits.message_chars,
             file_limits={"count": MESSAGE_FILES, "each": FILE_BYTES, "total": MESSAGE_BYTES},
             title_chars=TITLE_CHARS,
-            comment_chars=feedback.COMMENT_CHARS,
+            comment_chars=COMMENT_CHARS,
             reasons={each: strings.plain(language, f"feedback.{each}") for each in get_args(Reason)},
             no_model="" if self.has_model else to_html(strings.markdown(language, "intake.no_model")),
             **values,

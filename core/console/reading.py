@@ -31,10 +31,10 @@ from core.contracts.views import Feedback, Overview, Shown, TaskLine
 from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
 from core.plugin import ViewHooks
-from core.sessions import feedback
 from core.sessions import records as sessions
 from core.sessions.access import Access, Viewer
 from core.sessions.log import FORKED, LATE_OUTPUT, REWOUND, read_turn
+from core.sessions.records import feedback_of
 from core.sessions.turn import Turn
 from core.store.tables import Event, InboxMessage, Session
 
@@ -168,7 +168,7 @@ class SessionReader:
                 for name, value in hooks.detail_fields(viewer, session).items()
             },
             share_url=self.session_admin.share_url(viewer, session) if access == "manage" else None,
-            feedback=feedback.given(viewer.tx, session, viewer.person),
+            feedback=feedback_of(viewer.tx, session, viewer.person),
         )
 
     def history(self, viewer: Viewer, session: Session, before: int | None = None) -> Snapshot:

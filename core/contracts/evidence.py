@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from core.contracts.findings import Finding, Moved, NotSeen, Onset
 from core.contracts.values import Value
+from core.text.redaction import Redactor
 from core.text.strings import Language
 
 Unit = Literal["", "ratio", "seconds", "bytes", "per_second", "cores"]
@@ -42,6 +43,12 @@ class Evidence(Value):
     not_seen: tuple[NotSeen, ...] = ()  # the parts that it could not read, or cut at a limit
     plots: tuple[Plot, ...] = ()
     moved: Moved | None = None  # from metrics only: the figures and queries behind its findings
+
+    def redacted(self, redactor: Redactor) -> "Evidence":
+        clean = redactor.redact_value(self.model_dump(), keys=False, skip=["kind", "unit"])
+        # Its keys are components, whose names must not make their values count as secrets.
+        clean["follows"] = {redactor.redact(a): redactor.redact(b) for a, b in self.follows.items()}
+        return Evidence.model_validate(clean)
 
 
 class SourceFailed(Exception):

@@ -1,8 +1,12 @@
 """Files as the log names them, their limits, and why the agent may not get one."""
 
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
+from cachetools import LRUCache
+
+from core.contracts.messages import Message, Place, Upload
 from core.contracts.values import Value
 from core.text.strings import Language, strings
 
@@ -98,3 +102,25 @@ def reason(file: Attachment, language: Language) -> str:
         return strings.plain(language, "files.partial") if file.partial else ""
     limits = {"each": FILE_BYTES // MB, "count": MESSAGE_FILES, "total": MESSAGE_BYTES // MB}
     return strings.plain(language, _KEYS[file.problem], detail=file.detail, **limits)
+
+
+def newest(message: Message, uploads: Iterable[Upload]) -> tuple[Upload, ...]:
+    """Of these, oldest first, as many as the message has room for. The agent gets the names of the rest."""
+    others = tuple(each for each in uploads if each not in message.files)
+    return others[max(len(others) + len(message.files) - MESSAGE_FILES, 0) :]
+
+
+class EarlierFiles:
+    """Those that stand before a message in its thread, for adapters that have just read that thread."""
+
+    def __init__(self) -> None:
+        self._noted: LRUCache[tuple[Place, str], tuple[Upload, ...]] = LRUCache(256)
+
+    def note(self, message: Message, uploads: Iterable[Upload]) -> None:
+        self._noted[message.place, message.id] = newest(message, uploads)
+
+    async def of(self, message: Message, read: Callable[[], Awaitable[object]]) -> tuple[Upload, ...]:
+        """`read` notes them, should that not have happened yet, as after a restart."""
+        if (key := (message.place, message.id)) not in self._noted:
+            await read()
+        return self._noted.pop(key, ())

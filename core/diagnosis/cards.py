@@ -139,7 +139,7 @@ def _not_seen(moved: Moved, words: Words, chars: int) -> str:
         for source, why in reasons.items()
     ]
     parts[MOST_NOT_SEEN:] = [one_line(source, 40) for source in list(reasons)[MOST_NOT_SEEN:]]
-    return words.say("diagnosis.not_seen", sources=words.say("diagnosis.comma").join(parts)) if parts else ""
+    return words.say("diagnosis.not_seen", sources=words.say("units.comma").join(parts)) if parts else ""
 
 
 def _sentence(finding: Finding, words: Words, chars: int | None = None, *, named: bool = False) -> str:

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from core.contracts.changes import dated
-from core.contracts.evidence import Evidence, EvidenceSource, Inquiry
-from core.contracts.findings import Finding, Moved
+from core.contracts.evidence import Evidence, EvidenceSource, Inquiry, SourceFailed
+from core.contracts.findings import Finding, Moved, NotSeen
 from core.contracts.tools import Environment
 from core.diagnosis.chart import Chart, Line, Panel, marks
-from core.diagnosis.gather import gather
 from core.diagnosis.join import common_names, join
 from core.diagnosis.metrics.discovery.cache import Cache
 from core.diagnosis.metrics.source import MetricsSource
 from core.diagnosis.settings import Diagnosis
 from core.text.redaction import Redactor
+from core.text.strings import strings
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Diagnoser:
         self, sources: Sequence[EvidenceSource], environment: Environment, inquiry: Inquiry
     ) -> list[Evidence]:
         answers = await gather(sources, inquiry)
-        answers = await asyncio.to_thread(lambda: [*map(self._redacted, answers)])
+        answers = await asyncio.to_thread(lambda: [each.redacted(self.redactor) for each in answers])
         findings: Sequence[Finding] = [each for answer in answers for each in answer.findings]
         for observe in self.observers:
             try:
@@ -93,12 +93,24 @@ class Diagnoser:
             ]
         )
 
-    def _redacted(self, answer: Evidence) -> Evidence:
-        redact = self.redactor.redact
-        clean = self.redactor.redact_value(answer.model_dump(), keys=False, skip=["kind", "unit"])
-        # Its keys are components, whose names must not make their values count as secrets.
-        clean["follows"] = {redact(name): redact(leader) for name, leader in answer.follows.items()}
-        return Evidence.model_validate(clean)
+
+async def gather(sources: Sequence[EvidenceSource], inquiry: Inquiry) -> list[Evidence]:
+    """One answer for each source. That of one which fails or is slow says so."""
+    return list(await asyncio.gather(*(_examine(source, inquiry) for source in sources)))
+
+
+async def _examine(source: EvidenceSource, inquiry: Inquiry) -> Evidence:
+    try:
+        async with asyncio.timeout(inquiry.seconds):
+            return await source.examine(inquiry)
+    except SourceFailed as failed:
+        reason = str(failed)
+    except TimeoutError:
+        reason = strings.plain(inquiry.language, "diagnosis.too_slow", seconds=f"{inquiry.seconds:g}")
+    except Exception:  # the other sources' findings must still be shown
+        log.exception("%s could not be examined", source.name)
+        reason = strings.plain(inquiry.language, "diagnosis.source_error")
+    return Evidence(not_seen=(NotSeen(source=source.name, reason=reason),))
 
 
 def _conclude(

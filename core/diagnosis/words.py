@@ -26,7 +26,7 @@ class Words:
         return self.say(_SOURCES[name]) if name in _SOURCES else name
 
     def listed(self, names: Sequence[str]) -> str:
-        first = self.say("diagnosis.comma").join(names[:-1])
+        first = self.say("units.comma").join(names[:-1])
         return self.say("diagnosis.and", first=first, last=names[-1]) if first else names[-1]
 
     def as_of(self, moved: Moved) -> str:
@@ -35,7 +35,7 @@ class Words:
         if not moved.seen:
             return self.say("diagnosis.as_of", at=at)
         return self.say(
-            "diagnosis.read", at=at, sources=self.say("diagnosis.comma").join(map(self.source, moved.seen))
+            "diagnosis.read", at=at, sources=self.say("units.comma").join(map(self.source, moved.seen))
         )
 
     def scope(self, moved: Moved) -> str:

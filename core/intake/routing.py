@@ -68,18 +68,7 @@ class Router:
         is_question: bool = False,
     ) -> str:
         """Returns the toast, if there is one."""
-        arrival = Arrival(
-            self.config,
-            self.directory,
-            self.platforms,
-            self.outbox,
-            self.intake_hooks,
-            tx,
-            row,
-            inbound,
-            may_toast,
-            is_question,
-        )
+        arrival = self._arrival(tx, row, inbound, may_toast=may_toast, is_question=is_question)
         arrival.row.state = "handled"
         try:
             if self._over_rate(arrival):
@@ -105,6 +94,18 @@ class Router:
             self.route(tx, held, held.message)
         return arrival.toast
 
+    def _arrival(
+        self,
+        tx: Transaction,
+        row: InboxMessage,
+        inbound: Message | Tap,
+        *,
+        may_toast: bool = False,
+        is_question: bool = False,
+    ) -> Arrival:
+        parts = self.config, self.directory, self.platforms, self.outbox, self.intake_hooks
+        return Arrival(*parts, tx, row, inbound, may_toast, is_question)
+
     async def _reply_later(
         self, id: str, inbound: Message | Tap, make: Callable[[], Awaitable[Card]]
     ) -> None:
@@ -113,17 +114,7 @@ class Router:
         def finish(tx: Transaction) -> None:
             row = tx.get_one(InboxMessage, id)
             row.state = "handled"
-            Arrival(
-                self.config,
-                self.directory,
-                self.platforms,
-                self.outbox,
-                self.intake_hooks,
-                tx,
-                row,
-                inbound,
-                may_toast=False,
-            ).show(card)
+            self._arrival(tx, row, inbound).show(card)
 
         await self.store.run_persistently(finish)
 

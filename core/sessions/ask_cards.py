@@ -14,7 +14,7 @@ from core.contracts.tasks import MONITOR, OWN_AGENT, Watch
 from core.contracts.tools import Grant
 from core.sessions.events import AlwaysAllowPending, AskOpened, AskResolved
 from core.sessions.turn import Turn
-from core.text.formats import duration, local_time, one_line
+from core.text.formats import duration, listed, local_time, one_line
 from core.text.markdown import code_block, code_span, literal
 from core.text.strings import Language, Markdown, strings
 
@@ -188,8 +188,7 @@ class AskCard:
 
     def _how_to_type(self) -> str:
         asked, subject = self.asked, self.asked.subject
-        names = [person.name for person in asked.answerers]
-        who = ", ".join(names[:MOST_NAMES] + ["…"] * (len(names) > MOST_NAMES))
+        who = listed([person.name for person in asked.answerers], MOST_NAMES)
         in_chat = "asks.type_direct" if self.turn.start.message.place.direct else "asks.type_group"
         lead = self._text("asks.type_page" if self.can.session_pages else in_chat, names=who)
         if isinstance(subject, Change) or subject.kind == "permission":

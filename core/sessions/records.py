@@ -1,16 +1,21 @@
-"""Sessions, the places that they are bound to, and their queues."""
+"""Sessions, the places that they are bound to, their queues and what people thought of them."""
 
 import json
+import time
 from collections.abc import Sequence
 
 from sqlmodel import col, select
 
+from core.contracts import metrics
 from core.contracts.config import Config
 from core.contracts.messages import Place, Upload
+from core.contracts.people import Person
+from core.contracts.views import Feedback
 from core.store.database import Transaction
-from core.store.tables import Binding, File, InboxMessage, Session
+from core.store.tables import Binding, FeedbackRow, File, InboxMessage, Session
 
 SUBAGENT = "sub"  # begins the id of a subagent's session
+COMMENT_CHARS = 2000  # of feedback
 
 
 def lock(tx: Transaction, session_id: str) -> Session:
@@ -88,3 +93,15 @@ def uploads_of(tx: Transaction, session_id: str, turn_id: str) -> tuple[Upload, 
 def family(tx: Transaction, session: Session) -> list[str]:
     """Its id, and those of its subagents' sessions."""
     return [session.id, *tx.exec(select(Session.id).filter_by(root=session.id))]
+
+
+def keep_feedback(tx: Transaction, session: Session, person: Person, feedback: Feedback) -> None:
+    """Each person's latest word stands."""
+    key = {"session_id": session.id, "person": person.key}
+    tx.put(FeedbackRow, key, feedback=feedback, at=time.time())
+    tx.after_commit(metrics.feedback.labels(feedback.rating or "none").inc)
+
+
+def feedback_of(tx: Transaction, session: Session, person: Person) -> Feedback | None:
+    rows = tx.rows(FeedbackRow, session_id=session.id, person=person.key)
+    return rows[0].feedback if rows else None

@@ -2,6 +2,7 @@
 
 import secrets
 import unicodedata
+from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
 from core.text.strings import Language, strings
@@ -39,9 +40,21 @@ def size(count: float) -> str:
     return f"{count:.1f} TiB"
 
 
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def one_line(text: str, most: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return shorten(" ".join(text.split()), most)
+
+
+def listed(names: Sequence[str], most: int, language: Language | None = None) -> str:
+    """The first few. With a language it counts the rest, and with none it ends in an ellipsis."""
+    first, rest = [*names[:most]], len(names[most:])
+    if language is None:
+        return ", ".join(first + ["…"] * bool(rest))
+    shown = strings.plain(language, "units.comma").join(first)
+    return strings.plain(language, "units.and_more", names=shown, count=rest) if rest else shown
 
 
 def fold(text: str) -> str:

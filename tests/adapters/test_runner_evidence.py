@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from core.diagnosis.gather import gather
+from core.diagnosis.diagnose import gather
 from tests.adapters.test_bash import call
 from tests.adapters.test_log_servers import ONSET, documents, inquiry, loki, routine, search
 from tests.adapters.test_log_tools import line

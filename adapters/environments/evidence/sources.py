@@ -41,7 +41,7 @@ class Sources:
             *([prometheus] if prometheus else []),
             *servers.tools(settings, redact),
             *git.tools(settings),
-            *([Kubernetes(context, settings.pass_env)] if context else []),
+            *([Kubernetes(cluster)] if cluster else []),
         ]
         self._by_tool = {spec.name: (spec, source) for source in sources for spec in source.tools}
         self.tools = [spec for spec, _ in self._by_tool.values()]

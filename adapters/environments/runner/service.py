@@ -205,10 +205,7 @@ class Runner:
         log.info("Asked for %r", asked)
         [source] = (each for each in self._environment.evidence if each.name == asked.source)
         found = await source.examine(asked.inquiry)
-        redact = partial(self._redactor.redact_value, found.model_dump(), keys=False, skip=["kind", "unit"])
-        # Its keys are components, whose names must not make their values count as secrets.
-        follows = {self._redactor.redact(a): self._redactor.redact(b) for a, b in found.follows.items()}
-        return Evidence.model_validate(await asyncio.to_thread(redact) | {"follows": follows})
+        return await asyncio.to_thread(found.redacted, self._redactor)
 
     async def _file(self, reading: Invocation) -> bytes:
         assert isinstance(self._environment, FileSource)

@@ -16,6 +16,7 @@ from core.diagnosis.metrics.changes import Seen
 from core.diagnosis.metrics.comparison import Comparison
 from core.diagnosis.metrics.readings import Reading
 from core.diagnosis.metrics.shifts import Shift, Window, began
+from core.text.formats import listed
 from core.text.strings import strings
 
 TOP_WEIGHT, LEAST_WEIGHT = 0.7, 0.01
@@ -78,8 +79,7 @@ class Writer:
             yield cause if is_down else self.say(kind, subject=self.listed(names), detail=cause)
 
     def listed(self, names: Sequence[str]) -> str:
-        first = ", ".join(names[:NAMED])
-        return self.say("and_more", names=first, count=len(names) - NAMED) if names[NAMED:] else first
+        return listed(names, NAMED, self._inquiry.language)
 
     def _move(self, shift: Shift, reading: Reading, window: Window, weight: float) -> Finding:
         before, after = (None if v is None else v / reading.divisor for v in (shift.before, shift.after))

@@ -13,6 +13,7 @@ from core.diagnosis.metrics.discovery.labels import component
 from core.diagnosis.metrics.discovery.search import Discovered, discover
 from core.diagnosis.metrics.measures import Measure
 from core.diagnosis.settings import Diagnosis
+from core.text.formats import listed
 
 SECONDS = 20
 NAMED = 5
@@ -44,11 +45,11 @@ async def inspect(metrics: Metrics, settings: Diagnosis, now: float) -> list[Che
         checks.append(Check("untested", "call graph", "no metric names both a caller and a callee"))
     if found.over_limit:
         checks.append(
-            Check("untested", "signals", f"over the limit, so not read: {_listed(found.over_limit)}")
+            Check("untested", "signals", f"over the limit, so not read: {listed(found.over_limit, NAMED)}")
         )
     for cause in dict.fromkeys(found.failed.values()):
         names = [name for name, own in found.failed.items() if own == cause]
-        checks.append(Check("untested", "signals", f"{_listed(names)}: {cause or 'no answer in time'}"))
+        checks.append(Check("untested", "signals", f"{listed(names, NAMED)}: {cause or 'no answer in time'}"))
     return checks
 
 
@@ -115,7 +116,9 @@ def _shown(measure: Measure) -> str:
 
 def _described(measure: Measure) -> str:
     family = measure.family
-    parts = [f"{family.name} by {family.pod_label or family.label} ({_listed(sorted(family.services))})"]
+    parts = [
+        f"{family.name} by {family.pod_label or family.label} ({listed(sorted(family.services), NAMED)})"
+    ]
     if measure.top.any_of:
         parts.append(f"counting {' or '.join(measure.top.any_of)}")
     if family.from_callers:
@@ -123,7 +126,3 @@ def _described(measure: Measure) -> str:
     if family.dimensions:
         parts.append(f"split by {', '.join(each.label for each in family.dimensions)}")
     return "; ".join(parts)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:NAMED]) + (" and more" if names[NAMED:] else "")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from core.contracts.alerts import Alert
-from core.text.formats import one_line
+from core.text.formats import listed, one_line
 
 MOST_SHOWN = 8
 
@@ -117,7 +117,7 @@ def _plain_name(label: str) -> str:
 
 def where(labels: Mapping[str, str], most: int = MOST_SHOWN) -> str:
     pairs = [f"{one_line(name, 40)}={one_line(value, 120)}" for name, value in labels.items()]
-    return ", ".join(pairs[:most] + ["…"] * (len(pairs) > most))
+    return listed(pairs, most)
 
 
 def _mentions(text: str, value: str) -> bool:

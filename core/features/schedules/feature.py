@@ -8,7 +8,7 @@ from core.contracts.tools import Environments
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.features.schedules.hooks import RunIntake, RunSessions, ScheduleLifecycle
-from core.features.schedules.routing import RunRouting
+from core.features.schedules.runs import RunRouting
 from core.features.schedules.settings import Schedule
 from core.features.schedules.ticks import TICK, Scheduler
 from core.plugin import Feature

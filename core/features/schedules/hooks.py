@@ -8,7 +8,7 @@ from sqlmodel import col, update
 from core.contracts.messages import Message, Place, Tap
 from core.delivery.platforms import Platforms
 from core.features.schedules import runs, ticks
-from core.features.schedules.routing import RunRouting
+from core.features.schedules.runs import RunRouting
 from core.features.schedules.ticks import Scheduler
 from core.intake.hooks import Found, IntakeHooks
 from core.plugin import LifecycleHooks

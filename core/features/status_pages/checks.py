@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from core.contracts.status_pages import COMPONENT_STATES, STATES, Announcement, OpenEvent, PageState
 from core.contracts.values import Refused
-from core.text.formats import duration, one_line
+from core.text.formats import duration, listed, one_line
 from core.text.markdown import plain_text
 from core.text.markdown.edits import beyond_basic
 from core.text.redaction import REDACTED
@@ -119,8 +119,7 @@ def _one_of(refusal: str, given: str, allowed: Iterable[str]) -> None:
 
 
 def _listed(names: Iterable[str]) -> str:
-    every = [one_line(name, 80) for name in names]
-    return ", ".join(every[:MOST_NAMED] + ["…"] * (len(every) > MOST_NAMED))
+    return listed([one_line(name, 80) for name in names], MOST_NAMED)
 
 
 def _is_address(text: str) -> bool:

@@ -8,8 +8,7 @@ from core.contracts.messages import Message, Tap
 from core.contracts.values import Refused
 from core.contracts.views import Feedback, Rating, Reason
 from core.intake.arrival import Arrival
-from core.sessions import feedback
-from core.sessions.feedback import COMMENT_CHARS
+from core.sessions.records import COMMENT_CHARS, feedback_of, keep_feedback
 from core.store.tables import Session
 from core.text.formats import fold
 
@@ -39,11 +38,11 @@ def give(arrival: Arrival, _: Message | Tap, typed: str) -> None:
         raise Refused("feedback.too_long", most=f"{COMMENT_CHARS:,}")
     rating = RATINGS.get(fold(word), "down" if picks else None)
     reasons = tuple(each for number, each in REASONS.items() if number in fold(picks) and rating == "down")
-    before = feedback.given(arrival.tx, session, arrival.person) or Feedback(rating=None)
+    before = feedback_of(arrival.tx, session, arrival.person) or Feedback(rating=None)
     # A comment may follow a tap, and a tap a comment. The words are kept whole, in case they were no rating.
     changes: dict[str, object] = {"comment": typed} if comment else {}
     changes |= {"rating": rating, "reasons": reasons} if rating else {}
-    feedback.keep(arrival.tx, session, arrival.person, after := before.model_copy(update=changes))
+    keep_feedback(arrival.tx, session, arrival.person, after := before.model_copy(update=changes))
     said = [arrival.text(f"feedback.{each}") for each in filter(None, [after.rating, *after.reasons])]
     arrival.say("feedback.kept", what=" · ".join(said + [arrival.text("feedback.comment")] * bool(comment)))
 

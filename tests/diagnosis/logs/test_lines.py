@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from adapters.environments.evidence.logs.entries import MOST_LINES, join_lines, read_entries
+from adapters.environments.evidence.logs.entries import MOST_LINES, join_lines
 from adapters.environments.evidence.logs.messages import ERROR, FATAL, INFO, WARNING, headline, severity
 from adapters.environments.evidence.logs.patterns import ANY, MOST_PATTERNS, group
 from adapters.environments.evidence.logs.quotes import QUOTE_CHARS, quote
@@ -130,13 +130,13 @@ def test_a_stack_trace_stays_whole(language, writer):
     trace, says = TRACES[language]
     texts = ["INFO before", trace, trace, " INFO after", "done"]
     lines = [line for text in texts for line in WRITERS[writer](text)]
-    assert [text for _, text in read_entries(lines, TimeReader(AT))] == texts
+    assert [text for _, text in join_lines(map(TimeReader(AT).read, lines))] == texts
     assert headline(trace) == says
 
 
 def test_a_line_that_the_runtime_split_is_joined():
     lines = [f"{STAMP} stdout P pass", f"{STAMP} stdout F word=hunter2hunter2"]
-    assert list(read_entries(lines, TimeReader(AT))) == [(AT, "password=hunter2hunter2")]
+    assert list(join_lines(map(TimeReader(AT).read, lines))) == [(AT, "password=hunter2hunter2")]
 
 
 def test_an_endless_trace_keeps_both_ends():

@@ -76,7 +76,7 @@ class Cluster:
     """Cheap to make, and needs no closing. Every failure is a `SourceFailed`."""
 
     def __init__(self, context: str, pass_env: Sequence[str] = ()) -> None:
-        self._context, self._pass_env = context, pass_env
+        self.context, self._pass_env = context, pass_env
         self._connecting: asyncio.Task[Connection] | None = None
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
@@ -184,7 +184,7 @@ class Cluster:
     def _connect(self) -> "Connection":
         from adapters.environments.evidence.apiserver.kubeconfig import connect  # slow to import
 
-        return connect(self._context, self._pass_env)
+        return connect(self.context, self._pass_env)
 
 
 def _is_usable(task: "asyncio.Task[Connection]") -> bool:

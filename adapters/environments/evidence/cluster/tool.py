@@ -32,9 +32,9 @@ _SHAPES = Redactor(())  # before any cut, which could separate a secret from its
 class Kubernetes:
     tools = (KUBECTL,)
 
-    def __init__(self, context: str, pass_env: Sequence[str]) -> None:
-        self.name = f"Kubernetes context {context}"
-        self._cluster = Cluster(context, pass_env)
+    def __init__(self, cluster: Cluster) -> None:
+        self.name = f"Kubernetes context {cluster.context}"
+        self._cluster = cluster
 
     async def check(self) -> str:
         try:

@@ -12,7 +12,7 @@ from adapters.environments.evidence.logs.quotes import quote
 from adapters.environments.evidence.logs.shifts import Comparison, Shift
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Finding, NotSeen
-from core.text.formats import one_line
+from core.text.formats import listed, one_line
 from core.text.strings import Catalog, Language
 
 __all__ = ["Log", "Windows", "compare", "listed", "not_seen", "windows"]
@@ -63,15 +63,8 @@ def compare(source: str, logs: Iterable[Log], inquiry: Inquiry, redact: Redact) 
 
 def not_seen(source: str, language: Language, reason: str, names: Sequence[str], **values: object) -> NotSeen:
     """One line for all the components that share a reason, which is a key in logs.toml."""
-    text = _strings.plain(language, f"logs.{reason}", names=listed(names, language), **values)
+    text = _strings.plain(language, f"logs.{reason}", names=listed(names, _MOST_NAMES, language), **values)
     return NotSeen(source=source, reason=text)
-
-
-def listed(names: Sequence[str], language: Language) -> str:
-    first = ", ".join(names[:_MOST_NAMES])
-    if len(names) <= _MOST_NAMES:
-        return first
-    return _strings.plain(language, "logs.and_more", names=first, count=len(names) - _MOST_NAMES)
 
 
 def _varied(shifts: list[Shift]) -> list[Shift]:

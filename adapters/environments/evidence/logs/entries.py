@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from adapters.environments.evidence.logs.messages import EXCEPTION, severity
-from adapters.environments.evidence.logs.timestamps import TimeReader
 
 Entry = tuple[float, str]
 """Unix seconds, and a text of one or more lines."""
@@ -24,10 +23,6 @@ _SPECIAL = re.compile(
     rf"|(?P<exception>{EXCEPTION})"
 )
 _GO_FRAME = re.compile(r"created by |[\w./*()\[\]-]+(?:\(.*\))?$|exit status \d")
-
-
-def read_entries(lines: Iterable[str], times: TimeReader) -> Iterator[Entry]:
-    return join_lines(map(times.read, lines))
 
 
 def join_lines(lines: Iterable[tuple[float | None, str]]) -> Iterator[Entry]:

@@ -16,7 +16,7 @@ from adapters.environments.evidence.server import ServerFailed
 from adapters.environments.tools.tool import ToolFailed
 from core.contracts.evidence import Evidence, Inquiry, SourceFailed
 from core.contracts.findings import NotSeen
-from core.text.formats import one_line
+from core.text.formats import listed, one_line
 from core.text.strings import Catalog
 
 MOST_COMPONENTS = 40
@@ -84,9 +84,8 @@ class SampledLogs:
         return one_line(self.redact(str(failed)), 120)
 
     def _not_seen(self, inquiry: Inquiry, key: str, cause: str, names: Sequence[str]) -> NotSeen:
-        say, listed = partial(_strings.plain, inquiry.language), ", ".join(names[:3])
-        listed = say("logs.and_more", names=listed, count=len(names) - 3) if names[3:] else listed
-        reason = say(f"servers.{key}", names=listed, cause=cause, most=MOST_COMPONENTS)
+        values = {"names": listed(names, 3, inquiry.language), "cause": cause, "most": MOST_COMPONENTS}
+        reason = _strings.plain(inquiry.language, f"servers.{key}", **values)
         return NotSeen(source=self.name, reason=reason)
 
 

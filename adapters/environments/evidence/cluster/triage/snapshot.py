@@ -21,6 +21,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
     owner_of,
 )
 from core.contracts.evidence import Inquiry
+from core.text.formats import listed
 from core.text.strings import Catalog
 
 RECENT = 3600  # before the onset, for what has happened and passed. Kubernetes keeps events as long
@@ -169,10 +170,7 @@ class Snapshot:
         return "".join(part if part.endswith(("。", "：")) else f"{part} " for part in parts if part).rstrip()
 
     def names(self, names: Iterable[object]) -> str:
-        distinct = list(dict.fromkeys(map(str, names)))
-        shown = self.say("comma").join(distinct[:NAMES_SHOWN])
-        more = len(distinct) - NAMES_SHOWN
-        return self.say("and_more", names=shown, count=more) if more > 0 else shown
+        return listed(list(dict.fromkeys(map(str, names))), NAMES_SHOWN, self.inquiry.language)
 
     def describe(self, kind: str, name: str) -> str:
         scope = "" if kind == "Node" else f"-n {self.namespace} "
