@@ -2,13 +2,13 @@
 
 import re
 
+from core.text.claims import citations
 from core.text.claims.marks import MARKED
 from core.text.formats import one_line
 
 MOST_CHARS = 300
 
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_REF = re.compile(r"[\[【]\s*T(\d{1,8})")
 _BULLET = re.compile(r"^(?:[-*+>]|#+|\d+[.)])\s+")
 _CAUSE = (
     r"(?:the )?(?:(?:most )?(?:likely|likeliest|probable) )?(?:root )?cause"
@@ -16,7 +16,8 @@ _CAUSE = (
 )
 # "Likely cause: …", in bold or not, or as a heading above its line.
 _LABELLED = re.compile(
-    rf"[*_]*(?:{_CAUSE})[*_]*\s*(?:[:：](?:[*_]{{2}})?|$|(?<= )is\b|是)\s*(.*)", re.IGNORECASE
+    rf"[*_]*(?:{_CAUSE})[*_]*\s*(?:[:：](?:[*_]{{2}})?|$|(?<= )is\b(?! not| un| still)|是(?!否))\s*(.*)",
+    re.IGNORECASE,
 )
 
 
@@ -36,5 +37,5 @@ def conclusion_in(text: str, results: int, *, unlabelled: bool = False) -> str:
 
 
 def _is_checked(line: str, results: int) -> bool:
-    refs = [int(number) for number in _REF.findall(line)]
+    refs = citations.cited(line)
     return bool(refs) and all(1 <= ref <= results for ref in refs) and not MARKED.search(line)
