@@ -32,6 +32,7 @@ oauth_config:
       - channels:read
       - files:read
       - files:write
+      - pins:write
       - groups:read
 settings:
   event_subscriptions:

@@ -52,6 +52,7 @@ class Feishu(Platform):
         buttons=True,
         rooms=True,
         images=True,
+        pins=True,
         inputs=frozenset({"text", "one", "many", "switch"}),
         posts_per_chat=Rate(120, burst=3),  # never over 5 in a second
         edits=Rate(900, burst=30),
@@ -66,6 +67,7 @@ class Feishu(Platform):
         self._people = People(self._api)
         self._history = History(self._api, self._people, settings.app_id)
         self._taps = Taps()
+        self._link_host = "applink.larksuite.com" if "larksuite" in settings.api_url else "applink.feishu.cn"
         self._inbox: Inbox | None = None
         self._connection: LongConnection | Webhook
         if settings.verification_token and settings.encrypt_key:
@@ -141,8 +143,15 @@ class Feishu(Platform):
         content = render.with_image(outgoing.card, outgoing.place, key)
         return (await self._post(outgoing, "interactive", content)).model_copy(update={"editable": False})
 
+    async def pin(self, posted: Posted, *, pinned: bool) -> None:
+        if pinned:
+            await self._api.call("POST", "/im/v1/pins", {"message_id": posted.ref})
+        else:
+            await self._api.call("DELETE", f"/im/v1/pins/{posted.ref}")
+
     async def make_room(self, room: NewRoom) -> MadeRoom:
-        return await rooms.make(self._api, room)
+        made = await rooms.make(self._api, room)
+        return replace(made, url=f"https://{self._link_host}/client/chat/open?openChatId={made.chat}")
 
     async def describe(self, chat: str) -> tuple[str, list[Quote]]:
         name, said = await asyncio.gather(self._history.room_name(chat), self._history.room_context(chat))

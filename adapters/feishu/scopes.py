@@ -27,6 +27,7 @@ OPTIONAL = {
     "invite to rooms": ("im:chat.members:write_only", "im:chat"),
     "read a room's name": ("im:chat:read", "im:chat:readonly", "im:chat"),
     "post charts": ("im:resource", "im:resource:upload"),
+    "pin cards": ("im:message.pins:write_only", "im:message"),
 }
 _GRANTED = 1
 

@@ -50,6 +50,7 @@ class Slack(Platform):
         buttons=True,
         rooms=True,
         images=True,
+        pins=True,
         inputs=frozenset({"text", "one", "many", "switch"}),
         posts_per_chat=Rate(60, burst=5),
         edits=Rate(50, burst=20),
@@ -124,6 +125,10 @@ class Slack(Platform):
         if not outgoing.unsure:
             await images.post(self._api, outgoing, png)
         return _UNTRACKED
+
+    async def pin(self, posted: Posted, *, pinned: bool) -> None:
+        channel, ts = posted.ref.split(":")
+        await self._api.write("pins.add" if pinned else "pins.remove", channel=channel, timestamp=ts)
 
     async def make_room(self, room: NewRoom) -> MadeRoom:
         return await rooms.make(self._api, room)

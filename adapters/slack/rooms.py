@@ -19,7 +19,8 @@ async def make(api: Api, room: NewRoom) -> MadeRoom:
     for digits in KEY_DIGITS:
         name = _legal_name(room.name, room.key[:digits])
         if channel := await _create_or_find(api, name):
-            return MadeRoom(channel, name, await _invite(api, channel, room.invite))
+            url = f"https://slack.com/app_redirect?channel={channel}&team={(await api.identity()).team}"
+            return MadeRoom(channel, name, await _invite(api, channel, room.invite), url=url)
     raise Undeliverable(f"the channel name {name} is taken: rename that channel")
 
 

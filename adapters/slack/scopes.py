@@ -10,6 +10,7 @@ OPTIONAL = {
     "read a room's name": {"channels:read", "groups:read"},
     "read attachments": {"files:read"},
     "post charts": {"files:write"},
+    "pin cards": {"pins:write"},
 }
 SCOPES = NEEDED.union(*OPTIONAL.values())
 

@@ -39,6 +39,8 @@ SCOPES = {  # of each method and event
     "conversations.history": HISTORY,
     "conversations.replies": HISTORY,
     "conversations.open": {"im:write"},
+    "pins.add": {"pins:write"},
+    "pins.remove": {"pins:write"},
     "reactions.add": {"reactions:write"},
     "users.info": {"users:read"},
     "app_mention": {"app_mentions:read"},

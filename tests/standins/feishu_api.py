@@ -23,6 +23,7 @@ SCOPES = {
     *("im:message:send_as_bot", "im:message:update", "im:message:readonly"),
     *("im:message.reactions:write_only", "contact:contact.base:readonly", "contact:user.base:readonly"),
     *("im:chat:create", "im:chat.members:write_only", "im:chat:read", "im:resource"),
+    "im:message.pins:write_only",
 }
 
 
@@ -138,6 +139,15 @@ class FeishuApi(Standin):
                 need(0 < len(args["image"]) <= 10 * KB * KB, "the upload is empty or too large")
                 self.images.append(bytes(args["image"]))
                 return {"image_key": self._id("img", f"[image {len(self.images)}]")}
+            case ["POST", "im", "pins"]:
+                self._allow("im:message.pins:write_only")
+                message = self._standing(args["message_id"])
+                message.shown.pinned = True
+                return {"pin": {"message_id": args["message_id"], "chat_id": message.item["chat_id"]}}
+            case ["DELETE", "im", "pins", key]:
+                self._allow("im:message.pins:write_only")
+                self._standing(key).shown.pinned = False
+                return {}
             case [method, "im", "messages", *rest]:
                 return self._route_message([method, *rest], args)
             case [method, "im", "chats", *rest]:

@@ -30,7 +30,15 @@ BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-standin", "xapp-standin", "signing-
 SIGN_IN = "<!DOCTYPE html><title>Slack</title>Sign in"
 POSTS = {"chat.postMessage", "chat.postEphemeral", "files.completeUploadExternal"}
 # Answers that a correct gateway can still get; they are not violations.
-BENIGN = {"already_reacted", "name_taken", "not_in_channel", "deleted", "cant_invite"}
+BENIGN = {
+    "already_reacted",
+    "name_taken",
+    "not_in_channel",
+    "deleted",
+    "cant_invite",
+    "already_pinned",
+    "no_pin",
+}
 NEEDS = {
     "conversations.create": "channels:manage",
     "conversations.invite": "channels:manage",
@@ -40,6 +48,8 @@ NEEDS = {
     "users.conversations": "channels:read",
     "files.info": "files:read",
     "files.getUploadURLExternal": "files:write",
+    "pins.add": "pins:write",
+    "pins.remove": "pins:write",
 }
 
 
@@ -166,6 +176,10 @@ class SlackApi(Standin):
                 need(mark not in message.setdefault("reactions", []), "already_reacted")
                 message["reactions"].append(mark)
                 self.receipts.append((time.monotonic(), message["ts"]))
+            case ["pins", "add" | "remove" as verb]:
+                shown = self._own(channel, a["timestamp"])
+                need(shown.pinned != (verb == "add"), "already_pinned" if shown.pinned else "no_pin")
+                shown.pinned = verb == "add"
             case ["users", "info"]:
                 return {"user": self._user(a["user"])}
             case ["users", "conversations"]:
