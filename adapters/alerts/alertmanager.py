@@ -44,6 +44,7 @@ class Member(Wire):
             key=key,
             state=self.status,
             summary=summary,
+            exact_labels=self.labels,
             started_at=self.starts_at.timestamp() if self.starts_at else None,
             ended_at=self.ends_at.timestamp() if self.ends_at and self.status == "resolved" else None,
             annotations=annotated(self.annotations),

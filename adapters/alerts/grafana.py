@@ -9,12 +9,14 @@ from adapters.alerts.alertmanager import Group, Member
 from adapters.alerts.wire import MOST_ALERTS, annotated, as_text, labelled, links_of
 from core.contracts.alerts import Alert, Notification
 
+RULE_UID = "__alert_rule_uid__"  # a label that webhooks leave out
 _BLIND_NAMES = ("DatasourceNoData", "DatasourceError")
 _BLIND_REASONS = {"NoData", "Error"}  # of a rule that is set to fire, or to count as normal, without data
 _NO_RECOVERY = {"MissingSeries", "Paused", "RuleDeleted", "Updated", *_BLIND_REASONS}
 
 
 class _Member(Member):
+    rule_uid: str = Field("", alias="ruleUID")
     dashboard_url: str = Field("", alias="dashboardURL")
     panel_url: str = Field("", alias="panelURL")
     values: dict[str, Any] = Field(default_factory=dict)
@@ -36,7 +38,10 @@ def _alert(member: _Member, body: _Body) -> Alert:
     alert = member.alert(body.receiver)
     reasons = set(re.findall(r"\w+", member.annotations.get("grafana_state_reason", "").replace(" ", "")))
     dashboard = member.panel_url or member.dashboard_url
+    named = re.search(r"/alerting/grafana/([\w-]+)/view", member.generator_url)
+    uid = member.rule_uid or (named and named[1])
     changes = {
+        "exact_labels": member.labels | {RULE_UID: uid} if uid else {},
         "key": f"{body.organisation}:{alert.key}",
         "state": "unsure" if alert.state == "resolved" and reasons & _NO_RECOVERY else alert.state,
         "blind": alert.name in _BLIND_NAMES or bool(reasons & _BLIND_REASONS),

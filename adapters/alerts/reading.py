@@ -64,11 +64,12 @@ def _alert(alert: Alert, redact: Redact) -> Alert:
 
     def fields(every: dict[str, str], most: int) -> dict[str, str]:
         kept = sorted(every, key=lambda name: name not in _KEPT_FIRST)[:MOST_LABELS]
-        return {text(name): text(_value(name, every[name], redact), most) for name in kept}
+        return {text(name): text(redacted_value(name, every[name], redact), most) for name in kept}
 
     name = text(alert.name)
     labels = fields(alert.labels, LABEL_CHARS) | {"alertname": name}
     annotations = fields(alert.annotations, SUMMARY_CHARS)
+    is_exact = fields(alert.exact_labels, LABEL_CHARS) == alert.exact_labels
     links = tuple(link for each in alert.links if (link := _link(each, redact)))
     cuts = {
         "labels_left_out": len(alert.labels) - len(labels),
@@ -81,6 +82,7 @@ def _alert(alert: Alert, redact: Redact) -> Alert:
             "name": name,
             "severity": text(alert.severity),
             "labels": labels | {name: str(count) for name, count in cuts.items() if count},
+            "exact_labels": alert.exact_labels if is_exact else {},
             "summary": text(alert.summary, SUMMARY_CHARS),
             "annotations": annotations,
             "reading": text(alert.reading, LABEL_CHARS),
@@ -90,7 +92,7 @@ def _alert(alert: Alert, redact: Redact) -> Alert:
     )
 
 
-def _value(name: str, value: str, redact: Redact) -> str:
+def redacted_value(name: str, value: str, redact: Redact) -> str:
     """Hidden whole if its name is a secret's, or if it is an address whose percent-encoding hides one."""
     if value.startswith(("http://", "https://")) and redact(url := unquote_plus(redact(value))) != url:
         return REDACTED

@@ -19,6 +19,8 @@ class Alert(Value):
     """`unsure`: it is no longer reported, with no sign of recovery, as when its data went missing."""
     severity: str = ""
     labels: dict[str, str] = {}  # noqa: RUF012 - routes match these
+    exact_labels: dict[str, str] = {}  # noqa: RUF012
+    """As a silence must match them. Empty if any had to be redacted or cut."""
     summary: str = ""
     annotations: dict[str, str] = {}  # noqa: RUF012 - with whatever else the source says of it
     reading: str = ""  # the measured value, where the source gives it apart from the text

@@ -7,7 +7,7 @@ import pytest
 from core.contracts.changes import dated
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Finding
-from core.features.changes import shell
+from core.text import shell
 from core.text.times import moment
 
 NOW = 1_767_225_600  # 2026-01-01 08:00 in Shanghai

@@ -41,8 +41,37 @@ def _measured(expression: promql.Expr) -> str:
             return _measured(left)
         if operator == "or":
             return " or ".join(dict.fromkeys([_measured(left), _measured(right)]))
+    return _written(expression)
+
+
+def _written(expression: promql.Expr) -> str:
     # Not str(), which drops the escapes in strings.
     return " ".join(line.strip() for line in expression.prettify().splitlines())
+
+
+def condition(query: str) -> tuple[str, bool] | None:
+    """The comparison of what `without_threshold` measures, and whether a lower value is worse.
+
+    Guards such as `and traffic > 1` are left out, since a fall in traffic is no recovery.
+    """
+    expression = parse(query)
+    if not (found := _comparisons(expression) if expression else []):
+        return None
+    first = found[0]
+    is_low_bad = str(first.op).startswith(">" if _is_number(first.lhs) else "<")
+    return " or ".join(f"({_written(each)})" for each in found), is_low_bad
+
+
+def _comparisons(expression: promql.Expr) -> list[promql.BinaryExpr]:
+    if isinstance(expression, promql.ParenExpr):
+        return _comparisons(expression.expr)
+    if not isinstance(expression, promql.BinaryExpr):
+        return []
+    if (operator := str(expression.op)) in ("and", "unless"):
+        return _comparisons(expression.lhs)
+    if operator == "or":
+        return _comparisons(expression.lhs) + _comparisons(expression.rhs)
+    return [expression] if operator in COMPARISONS else []
 
 
 def _is_number(expression: promql.Expr) -> bool:

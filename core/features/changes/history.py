@@ -13,10 +13,11 @@ from core.contracts.evidence import Evidence, Inquiry, SourceFailed
 from core.contracts.findings import Finding, NotSeen
 from core.contracts.tools import Environment
 from core.diagnosis.diagnose import Diagnoser
-from core.features.changes import records, shell
+from core.features.changes import records
 from core.features.changes.tables import ChangeRow
 from core.runtime.background import Background
 from core.store.database import Store, StoreError, Transaction
+from core.text import shell
 from core.text.formats import fold, one_line
 from core.text.strings import Language, strings
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlmodel import col, delete, update
 
-from core.features.changes import shell
 from core.features.changes.records import row_id
 from core.features.changes.tables import ChangeRow
 from core.plugin import LifecycleHooks
@@ -14,6 +13,7 @@ from core.sessions.hooks import SessionHooks
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
 from core.store.tables import Session
+from core.text import shell
 from core.text.formats import one_line
 
 COMMAND_CHARS = 500
