@@ -21,7 +21,7 @@ _WORDS = {name: number for number, name in enumerate(_NAMES.split(), 1)} | {
     "half an": 0.5,
     "half a": 0.5,
     "an": 1,
-    "a": 1,
+    "a ": 1,
     "半": 0.5,
 }
 _DIGIT = f"[{''.join(_DIGITS)}]"

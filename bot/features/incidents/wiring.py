@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from adapters.alerts.silencer import silencer
 from bot.features.incidents.api import IncidentRoutes
 from bot.features.incidents.pages import IncidentPages
 from bot.features.incidents.settings import FeatureSettings
@@ -16,6 +17,11 @@ def build(parts: Parts, settings: FeatureSettings) -> feature.IncidentsFeature:
         config=parts.config,
         incident_settings=settings.incidents,
         routes=settings.routes,
+        silencers={
+            name: silencer(name, source, parts.redactor.redact)
+            for name, source in settings.alert_sources.items()
+            if source.url
+        },
         diagnoser=parts.diagnoser,
         plotter=parts.plotter,
         store=parts.store,

@@ -1,11 +1,12 @@
 """Incidents, as the gateway installs them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from core.contracts.config import Config
 from core.contracts.model import Model
 from core.contracts.people import Directory
+from core.contracts.silences import Silencer
 from core.contracts.tools import Environments
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
@@ -26,9 +27,13 @@ from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
 from core.features.incidents.settings import Incidents, Route
+from core.features.incidents.silence_commands import SilenceCommands
+from core.features.incidents.silencing import SILENCE_JOB, Silences
 from core.features.incidents.storms import STORM_NOTICE, Storms
 from core.features.incidents.views import IncidentList, IncidentViews
 from core.features.incidents.warroom import Warroom
+from core.features.incidents.watch_records import WATCH_JOB
+from core.features.incidents.watching import Watcher
 from core.intake.hooks import CommandSpec
 from core.plugin import Feature
 from core.runtime.background import Background
@@ -55,6 +60,7 @@ def build(
     config: Config,
     incident_settings: Incidents,
     routes: Sequence[Route],
+    silencers: Mapping[str, Silencer],
     diagnoser: Diagnoser,
     plotter: Plotter,
     store: Store,
@@ -113,6 +119,9 @@ def build(
     choosing = Choosing(config, directory, platforms, closer, incident_jobs, rooms, poster)
     warroom = Warroom(config, environments, opener, rooms)
     responding = Responding(config, session_hooks, closer, rooms)
+    silences = Silences(config, silencers, store, engine, rooms)
+    silence_commands = SilenceCommands(silences)
+    watcher = Watcher(incident_settings, silencers, store, engine, environments, alert_queue, rooms)
     return IncidentsFeature(
         commands=[
             CommandSpec(name, run, needs_session=False)
@@ -120,6 +129,7 @@ def build(
                 ("incident", choosing.incident),
                 ("warroom", warroom.open),
                 ("ack", responding.ack),
+                ("silence", silence_commands.silence),
                 ("resolve", responding.resolve),
             )
         ],
@@ -127,14 +137,22 @@ def build(
             "incident": choosing.tap_incident,
             "catch_up": choosing.tap_catch_up,
             "ack": responding.tap_ack,
+            "silence": silence_commands.tap_silence,
+            "unsilence": silence_commands.tap_end,
             "resolve": responding.tap_resolve,
         },
-        jobs={INCIDENT_JOB: incident_jobs.run, REMINDER: reminders.send, STORM_NOTICE: storms.send_notice},
-        sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms)),
+        jobs={
+            INCIDENT_JOB: incident_jobs.run,
+            SILENCE_JOB: silences.run,
+            WATCH_JOB: watcher.run,
+            REMINDER: reminders.send,
+            STORM_NOTICE: storms.send_notice,
+        },
+        sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms), watcher),
         turns=IncidentTurns(config, store),
         intake=IncidentIntake(choosing, routing),
         views=IncidentViews(incident_list),
-        lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention),
+        lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention, silences, watcher),
         alert_queue=alert_queue,
         incident_list=incident_list,
     )

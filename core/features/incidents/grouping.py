@@ -13,7 +13,7 @@ from sqlmodel import col, select
 from core.contracts import metrics
 from core.contracts.alerts import CRITICAL, Alert, Notification, rank
 from core.diagnosis.settings import Diagnosis
-from core.features.incidents import cards, timeline
+from core.features.incidents import cards, timeline, watch_records
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.opening import Opener
@@ -132,6 +132,7 @@ class Batch:
                 self._rooms.show(tx, incident, touched.session, announced=touched.has_news)
             if not incident.storm or incident.agent_turns:
                 self._incident_jobs.after_flapping(tx, incident)
+                watch_records.start(tx, self._incident_jobs.engine, incident)
             if not touched.is_new:
                 self._tell(touched)
         for storm, news in storm_news.items():

@@ -24,11 +24,13 @@ from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
 from core.features.incidents.settings import Incidents
-from core.features.incidents.tables import Incident
+from core.features.incidents.silencing import Silences
+from core.features.incidents.tables import Incident, Silence
+from core.features.incidents.watching import Watcher
 from core.intake.arrival import Arrival
 from core.intake.hooks import Found, IntakeHooks
 from core.plugin import LifecycleHooks
-from core.sessions.events import AnyEvent
+from core.sessions.events import AnyEvent, ToolFinished
 from core.sessions.hooks import Profile, SessionHooks, Subject
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
@@ -46,6 +48,7 @@ class IncidentSessions(SessionHooks):
     incident_settings: Incidents
     rooms: Rooms
     refresher: Refresher
+    watcher: Watcher
 
     def profile(self, session: Session) -> Profile | None:
         if session.incident is None:
@@ -60,6 +63,15 @@ class IncidentSessions(SessionHooks):
             return None
         incident, session = records.lock(tx, session.incident)
         return Subject(session, cards.heading(incident), incident.state == "resolved", incident.returns)
+
+    def event_appended(self, tx: Transaction, session: Session, turn: Turn, event: AnyEvent) -> None:
+        if isinstance(event, ToolFinished):
+            self.watcher.tool_finished(tx, session, turn, event)
+
+    def session_merged(self, tx: Transaction, old: Session, into: Session) -> None:
+        if old.incident and into.incident:
+            tx.change(Silence, {"incident_id": old.incident}, incident_id=into.incident)
+            self.watcher.merged(tx, old.incident, tx.get_one(Incident, into.incident))
 
     def subject_changed(self, tx: Transaction, session: Session) -> None:
         self.refresher.refresh(tx, session)
@@ -116,16 +128,22 @@ class IncidentLifecycle(LifecycleHooks):
     alert_queue: AlertQueue
     incident_jobs: IncidentJobs
     retention: IncidentRetention
+    silences: Silences
+    watcher: Watcher
 
     def resume(self, tx: Transaction) -> None:
         for incident in tx.exec(select(Incident).where(col(Incident.due_at) > 0)).all():
             self.incident_jobs.set_due(tx, incident, incident.due_at or 0)
+        self.silences.resume(tx)
+        self.watcher.resume(tx)
 
     def check(self, tx: Transaction) -> None:
         self.alert_queue.check(tx)
 
     def restored(self, tx: Transaction, at: float) -> Sequence[tuple[str, Place]]:
         tx.exec(update(Incident).where(col(Incident.due_at).is_not(None)).values(due_at=None))
+        self.silences.restored(tx)
+        self.watcher.restored(tx)
         tx.exec(update(Incident).where(col(Incident.remind_at) > 0).values(remind_at=None))
         return ()
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlmodel import col, delete, func, or_, select
 
-from core.features.incidents.tables import AlertDelivery, AlertRow, Choice, Incident, Room
+from core.features.incidents.tables import AlertDelivery, AlertRow, Choice, Incident, Room, Silence, Watch
 from core.sessions.deletion import Eraser, lock_with_chats
 from core.store.database import Store, Transaction
 from core.store.tables import (
@@ -59,7 +59,7 @@ class IncidentRetention:
         for session in theirs:
             self.eraser.erase(tx, session, pruned=True)
             session.incident = None
-        for table in (AlertRow, Room, Choice):
+        for table in (AlertRow, Room, Choice, Silence, Watch):
             tx.exec(delete(table).where(col(table.incident_id).in_(numbers)))
         tx.exec(delete(KeyValue).where(col(KeyValue.name).in_([f"storm:{each}" for each in numbers])))
         tx.exec(delete(Incident).where(col(Incident.id).in_(numbers)))

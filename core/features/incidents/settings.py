@@ -34,4 +34,5 @@ class Incidents(Section):
     storm_seconds: PositiveFloat = 600
     agent_turns: NonNegativeInt = 4
     agent_tokens: PositiveInt = 1_000_000
+    watch_seconds: PositiveFloat = 600
     rank_after_seconds: tuple[PositiveFloat, ...] = (30, 60, 120, 240, 480)

@@ -10,6 +10,7 @@ from sqlmodel import col, or_, select
 
 from core.contracts.questions import Change, Question
 from core.diagnosis.words import Words
+from core.features.incidents import silence_records, watch_records
 from core.features.incidents.records import Facts
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
@@ -47,6 +48,7 @@ class Summary:
     reading: str = ""  # of the alerting signal, at present
     notes: Sequence[str] = ()  # a paragraph each
     can_silence: bool = False
+    is_silenced: bool = False
 
     @classmethod
     def of(
@@ -66,13 +68,18 @@ class Summary:
             if is_untouched
             else [line for each in hooks for line in each.waiting_for(tx, session, language)]
         )
+        silences = silence_records.live(tx, incident.id)
+        covered = sum(len(each.keys) for each in silences if each.state == "active")
         return cls(
             language=language,
             facts=facts,
             cause=_cause(incident, language, zone),
             done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for at, sentence in done],
             waiting=[_waiting(asked, language) for asked in (turn.open_asks if turn else ())] + waiting,
-            can_silence="firing" in facts.counts,
+            reading=watch_records.card_line(tx, incident, language, zone),
+            notes=silence_records.card_lines(silences, language, zone),
+            can_silence=facts.counts.get("firing", 0) > covered,
+            is_silenced=covered > 0,
         )
 
 

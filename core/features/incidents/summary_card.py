@@ -6,7 +6,7 @@ from functools import partial
 from core.contracts.alerts import Alert
 from core.contracts.cards import Button, Card
 from core.contracts.config import Config
-from core.features.incidents import cards
+from core.features.incidents import cards, silence_records
 from core.features.incidents.labels import identifying, where
 from core.features.incidents.records import UNRESOLVED, Facts, label, page_url
 from core.features.incidents.summary import Summary
@@ -93,10 +93,11 @@ def _listed(heading: str, lines: Sequence[str], most: int, language: Language) -
 
 def _buttons(summary: Summary) -> tuple[Button, ...]:
     incident = summary.facts.incident
+    ending = (silence_records.end_button(incident.id, summary.language),) * summary.is_silenced
     if incident.state not in UNRESOLVED:
-        return ()
+        return ending
     offered = {"ack": not incident.owner, "silence": summary.can_silence, "resolve": True}
-    return tuple(
+    return ending + tuple(
         Button(
             label=strings.plain(summary.language, f"summary.button_{verb}"),
             action=f"{verb}:{incident.id}",

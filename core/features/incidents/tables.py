@@ -105,3 +105,46 @@ class Choice(SQLModel, table=True):
     person: str = Field(primary_key=True)
     incident_id: int  # 0: none
     chosen_at: float = Field(sa_type=Double)
+
+
+class Silence(SQLModel, table=True):
+    """A responder's request to one source, where it becomes one silence for each alert."""
+
+    __tablename__ = "silences"
+
+    id: str = Field(primary_key=True)
+    incident_id: int = Field(index=True)
+    source: str
+    state: str = "wanted"  # then "sending", and "active", "ended" or "failed"
+    failure: str = ""
+    by: Person = json_column(Person)
+    place: Place = json_column(Place)  # where it was last asked about
+    keys: list[str] = json_column(list[str])  # of its alerts
+    matchers: list[dict[str, str]] = json_column(list[dict[str, str]], default_factory=list)  # redacted
+    left_out: int = 0  # alerts whose exact labels were not known
+    ended_by: Person | None = json_column(Person | None, default=None)  # who wants it ended early
+    is_replaced: bool = False  # by a newer one
+    asked_at: float = Field(sa_type=Double)
+    sent_at: float = Field(default=0, sa_type=Double)
+    ends_at: float = Field(sa_type=Double)
+    due_at: float = Field(default=0, sa_type=Double)
+
+
+class Watch(SQLModel, table=True):
+    """What Sitrep finds out about an incident by asking, where no webhook would tell it."""
+
+    __tablename__ = "incident_watches"
+
+    incident_id: int = Field(primary_key=True)
+    reading: str = ""
+    read_state: str = ""  # the incident's, at that reading
+    read_at: float = Field(default=0, sa_type=Double)
+    # By "source:key": when the source last listed each alert that has been silenced.
+    silenced: dict[str, float] = json_column(dict[str, float], default_factory=dict)
+    changes: list[str] = json_column(list[str], default_factory=list)  # that await a verdict
+    changed_at: float = Field(default=0, sa_type=Double)  # when the first of them began
+    finished_at: float = Field(default=0, sa_type=Double)  # and the last one ended
+    outcome: str = ""  # of the last verdict
+    judged_at: float = Field(default=0, sa_type=Double)
+    close_until: float = Field(default=0, sa_type=Double)  # until then it looks often
+    due_at: float | None = Field(default=None, sa_type=Double)
