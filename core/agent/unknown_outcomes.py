@@ -8,7 +8,7 @@ from core.contracts.questions import Change
 from core.runtime.watchers import Watchers
 from core.sessions import records as sessions
 from core.sessions.events import ModelReplied, ToolFinished
-from core.sessions.log import append_late_output, open_turn, read_turn, subagent_turns
+from core.sessions.log import append_late_output, child_turns, open_turn, read_turn
 from core.sessions.records import note_output
 from core.sessions.turn import UNKNOWN, Turn
 from core.store.database import Transaction
@@ -25,10 +25,10 @@ class UnknownOutcomes:
         return _essence(change.tool, change.arguments) in self._cut_off(tx, root)
 
     def _cut_off(self, tx: Transaction, root: Session) -> Iterator[object]:
-        """In the open turn, in its subagents and, if a task woke it, in the background."""
+        """In the open turn, in its child sessions and, if a task woke it, in the background."""
         if (turn := open_turn(tx, root)) is None:
             return
-        turns = [turn, *(theirs for _, theirs in subagent_turns(tx, turn))]
+        turns = [turn, *(theirs for _, theirs in child_turns(tx, turn))]
         for hooks in self.turn_hooks:
             yield from (
                 _essence(each.tool, each.arguments) for each in hooks.cut_off_commands(tx, root, turn)

@@ -16,7 +16,7 @@ from core.sessions import records as sessions
 from core.sessions.access import Viewer
 from core.sessions.events import HistoryFetched, ModelReplied, ToolStarted, TurnEnded, TurnStarted
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import FORKED, REWOUND, append_mark, open_turn, read_turn, subagent_turns
+from core.sessions.log import FORKED, REWOUND, append_mark, child_turns, open_turn, read_turn
 from core.sessions.records import uploads_of
 from core.sessions.turn import Turn
 from core.sessions.turns import Turns
@@ -135,9 +135,7 @@ def _changes_not_undone(viewer: Viewer, session: Session) -> str:
     turn_ids = viewer.tx.exec(acting.limit(MOST_CHANGES_LISTED)).all()
     own = [read_turn(viewer.tx, id) for id in dict.fromkeys(reversed(turn_ids)) if id]
     changes = []
-    for turn in (
-        each for it in own for each in (it, *(theirs for _, theirs in subagent_turns(viewer.tx, it)))
-    ):
+    for turn in (each for it in own for each in (it, *(theirs for _, theirs in child_turns(viewer.tx, it)))):
         for event in turn.events:
             if isinstance(event, ModelReplied):
                 calls = event.reply.calls

@@ -7,7 +7,7 @@ from sqlmodel import col, select
 
 from core.contracts.values import Json
 from core.sessions.hooks import AllSessionHooks, Fork
-from core.sessions.log import read_turn, subagent_turns
+from core.sessions.log import child_turns, read_turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
 
@@ -22,7 +22,7 @@ class Copier:
         turn_ids = {row.turn_id for row in logs[source.id] if row.turn_id}
         dispatching = (row.turn_id for row in logs[source.id] if row.turn_id and row.kind == "launched")
         children = {
-            each.id: each for id in set(dispatching) for each, _ in subagent_turns(tx, read_turn(tx, id))
+            each.id: each for id in set(dispatching) for each, _ in child_turns(tx, read_turn(tx, id))
         }
         logs |= {id: _events(tx, id, child.last_seq) for id, child in children.items()}
         fork = Fork(source, session, turn_ids, {source.id: session.id})

@@ -259,7 +259,7 @@ class TurnEntries:
                 outcome=event.outcome,
                 content=led,
                 html=to_html(body),
-                draft_ids=tuple(draft.id for draft in turn.status_drafts),
+                draft_ids=tuple(each.draft.id for each in turn.all(ToolFinished) if each.draft),
                 usage=Usage(**{name: sum(each[name] for each in usages) for name in Usage.model_fields}),
                 seconds=round(turn.worked_seconds(event.at), 1),
             )

@@ -1,4 +1,4 @@
-"""What `/metrics` reports."""
+"""What `/metrics` reports. A feature declares its own."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -18,12 +18,6 @@ outbox_pending = Gauge("sitrep_outbox_pending", "Messages that the chats do not 
 connected = Gauge("sitrep_platform_connected", "Whether Sitrep can hear the platform", ["platform"])
 store_errors = Counter("sitrep_store_errors", "Transactions that failed")
 month_calls = Gauge("sitrep_platform_calls_month", "Metered calls in this month, by UTC", ["platform"])
-alerts = Counter("sitrep_alerts", "Alerts that were stored, repeats included", ["source"])
-alerts_pending = Gauge("sitrep_alerts_pending", "Deliveries that are stored and not yet dealt with")
-alerts_failed = Counter("sitrep_alerts_failed", "Deliveries that could not be dealt with", ["source"])
-alerts_unrouted = Counter("sitrep_alerts_unrouted", "Alerts that matched no route", ["source"])
-alerts_unrouted_firing = Gauge("sitrep_alerts_unrouted_firing", "Those of them that still fire")
-incidents = Counter("sitrep_incidents", "Incidents that alerts opened", ["shown_in"])
 feedback = Counter("sitrep_feedback", "Ratings that people gave to sessions", ["rating"])
 
 

@@ -173,13 +173,13 @@ def add_to_timeline(
     append_mark(tx, session, HAPPENED, {"what": what, "values": texts, "at": at and min(at, time.time())})
 
 
-def subagent_turns(tx: Transaction, turn: Turn) -> Iterator[tuple[Session, Turn]]:
-    """Of the subagents that it dispatched, and of theirs."""
+def child_turns(tx: Transaction, turn: Turn) -> Iterator[tuple[Session, Turn]]:
+    """Of the child sessions that it started, and of theirs."""
     for started in turn.all(TaskStarted):
         if started.job.kind == "agent" and (child := tx.row(Session, id=started.job.id)):
             for theirs in filter(None, [*earlier_turns(tx, child), open_turn(tx, child)]):
                 yield child, theirs
-                yield from subagent_turns(tx, theirs)
+                yield from child_turns(tx, theirs)
 
 
 def _stamped(event: AnyEvent, session: Session, now: float) -> AnyEvent:

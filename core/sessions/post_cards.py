@@ -45,6 +45,7 @@ class CardPoster:
     def show_turn(self, tx: Transaction, session: Session, turn: Turn, now: float) -> None:
         if session.parent:
             return
+        has_lead = bool(self.session_hooks.lead(session, turn))
         unasked = turn.start.message.place.platform not in self.platforms
         for destination in self._destinations(tx, session, turn.start.message.place):
             can = self.platforms[destination.place.platform].capabilities
@@ -52,9 +53,13 @@ class CardPoster:
                 is_receipt = (
                     destination.is_origin and not can.receipts and turn.start.message.purpose != "news"
                 )
-                cards = turn_cards.of_turn(turn, session.language, self.config, now, at_once=is_receipt)
+                cards = turn_cards.of_turn(
+                    turn, session.language, self.config, now, at_once=is_receipt, has_lead=has_lead
+                )
             else:
-                cards = _mirrored(turn, session) if self.session_hooks.profile(session).mirrored else {}
+                cards = (
+                    _mirrored(turn, session, has_lead) if self.session_hooks.profile(session).mirrored else {}
+                )
             for hooks in self.session_hooks if turn.end else ():
                 cards |= hooks.closing_cards(session, turn)
             for name, card in cards.items():
@@ -166,9 +171,9 @@ class CardPoster:
             self.outbox.put(tx, origin, name, card)
 
 
-def _mirrored(turn: Turn, session: Session) -> dict[str, Card]:
+def _mirrored(turn: Turn, session: Session, has_lead: bool) -> dict[str, Card]:
     """A room that did not see the question gets it with the answer, and no progress."""
-    if turn.end is None or turn.ends_unanswered or turn.start.message.purpose == "compact":
+    if turn.end is None or (turn.was_replaced and not has_lead) or turn.start.message.purpose == "compact":
         return {}
     answer, start = turn_cards.ending(turn, turn.end, session.language), turn.start
     if start.message.purpose == "news":

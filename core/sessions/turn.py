@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from core.contracts.model import Reply, ToolCall
 from core.contracts.questions import Change
-from core.contracts.status_pages import Draft
 from core.sessions.events import (
     AnyEvent,
     AskOpened,
@@ -123,10 +122,6 @@ class Turn:
         return found
 
     @property
-    def status_drafts(self) -> list[Draft]:
-        return [result.draft for result in self.all(ToolFinished) if result.draft]
-
-    @property
     def ready_calls(self) -> list[int]:
         """The open calls that wait for nobody."""
         waiting = {asked.call for asked in self.open_asks} | {each.call for each in self.subagents}
@@ -178,9 +173,9 @@ class Turn:
         return next((resolved for resolved in self.all(AskResolved) if resolved.outcome == "moved_on"), None)
 
     @property
-    def ends_unanswered(self) -> bool:
-        """A new message has taken its place, and it leaves no review link to show."""
-        return bool(self.end and self.end.outcome == "moved_on" and not self.status_drafts)
+    def was_replaced(self) -> bool:
+        """It ended because a new message took its place."""
+        return self.end is not None and self.end.outcome == "moved_on"
 
     @property
     def paused(self) -> bool:

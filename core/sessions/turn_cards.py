@@ -28,10 +28,13 @@ MARKS = {"pending": "○", "in_progress": "▸", "completed": "✓", "cancelled"
 TONES: dict[str, Tone] = {"capped": "attention", "failed": "bad"}
 
 
-def of_turn(turn: Turn, language: Language, config: Config, now: float, *, at_once: bool) -> dict[str, Card]:
+def of_turn(
+    turn: Turn, language: Language, config: Config, now: float, *, at_once: bool, has_lead: bool = False
+) -> dict[str, Card]:
     """The turn's messages, by name. A quick answer takes the live card's place.
 
-    `at_once` is for a chat where the live card is also the receipt.
+    `at_once` is for a chat where the live card is also the receipt. `has_lead` says that a feature puts
+    something above the answer, which even a replaced turn must show.
     """
     live, has_asked = f"turn:{turn.id}", turn.last(AskOpened) is not None
     dispatched = any(each.job.dispatch for each in turn.in_step(TaskStarted))
@@ -46,7 +49,7 @@ def of_turn(turn: Turn, language: Language, config: Config, now: float, *, at_on
         due = due or turn.paused
         return {live: _progress(turn, language, now)} if due else {}
     folded = {live: _folded(turn, turn.end.outcome, language, now)}
-    if turn.ends_unanswered:
+    if turn.was_replaced and not has_lead:
         return folded
     answer = ending(turn, turn.end, language)
     barred = (

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from prometheus_client import Counter, Gauge
 from sqlmodel import col, func, select
 
-from core.contracts import metrics
 from core.contracts.alerts import Notification, rank
 from core.diagnosis.settings import Diagnosis
 from core.features.incidents.agent import IncidentAgent
@@ -30,6 +30,11 @@ PIECE_ALERTS = 50  # likewise, for one delivery that has more
 MOST_PENDING = 20_000
 
 _PENDING = select(func.count()).select_from(AlertDelivery).where(AlertDelivery.state == "pending")
+
+_stored_metric = Counter("sitrep_alerts", "Alerts that were stored, repeats included", ["source"])
+_pending_metric = Gauge("sitrep_alerts_pending", "Deliveries that are stored and not yet dealt with")
+_failed_metric = Counter("sitrep_alerts_failed", "Deliveries that could not be dealt with", ["source"])
+_unrouted_firing_metric = Gauge("sitrep_alerts_unrouted_firing", "Unrouted alerts that still fire")
 
 
 class Overloaded(Exception):
@@ -56,8 +61,8 @@ class AlertQueue:
 
     def check(self, tx: Transaction) -> None:
         unrouted = select(func.count()).select_from(AlertRow).filter_by(incident_id=UNROUTED, state="firing")
-        metrics.alerts_unrouted_firing.set(tx.exec(unrouted).one())
-        metrics.alerts_pending.set(pending := tx.exec(_PENDING).one())
+        _unrouted_firing_metric.set(tx.exec(unrouted).one())
+        _pending_metric.set(pending := tx.exec(_PENDING).one())
         if pending:
             self._drain_soon(tx)
 
@@ -131,7 +136,7 @@ def store_one(tx: Transaction, source: str, notification: Notification) -> None:
     for piece in _pieces(notification):
         row = {"source": source, "origin_id": piece.delivery_id}
         tx.insert(AlertDelivery, row | {"notification": piece})
-    tx.after_commit(metrics.alerts.labels(source).inc, len(notification.alerts))
+    tx.after_commit(_stored_metric.labels(source).inc, len(notification.alerts))
 
 
 def _pieces(whole: Notification) -> list[Notification]:
@@ -157,4 +162,4 @@ def _next(tx: Transaction, most: int) -> Sequence[int | None]:
 def _set_aside(id: int | None, tx: Transaction) -> None:
     for source in tx.exec(select(AlertDelivery.source).filter_by(id=id)).all():
         tx.change(AlertDelivery, {"id": id}, state="failed")
-        tx.after_commit(metrics.alerts_failed.labels(source).inc)
+        tx.after_commit(_failed_metric.labels(source).inc)

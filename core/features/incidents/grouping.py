@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import prometheus_client
 from sqlmodel import col, select
 
-from core.contracts import metrics
 from core.contracts.alerts import CRITICAL, Alert, Notification, rank
 from core.diagnosis.settings import Diagnosis
 from core.features.incidents import cards, timeline, watch_records
@@ -40,6 +40,11 @@ STALE_SECONDS = 24 * 3600
 MOST_NAMES_ANNOUNCED = 10
 # A late copy comes once, or in a burst of retries. An alert that still fires is repeated for hours.
 LATE_COPY_SECONDS = 600
+
+_unrouted_metric = prometheus_client.Counter(
+    "sitrep_alerts_unrouted", "Alerts that matched no route", ["source"]
+)
+_opened_metric = prometheus_client.Counter("sitrep_incidents", "Incidents that alerts opened", ["shown_in"])
 
 
 @dataclass
@@ -187,7 +192,7 @@ class Batch:
             return None
         route = next((each for each in self._routes if each.matches(source, alert.labels)), None)
         if route is None:
-            metrics.alerts_unrouted.labels(source).inc(alert.state == "firing")
+            _unrouted_metric.labels(source).inc(alert.state == "firing")
             return None
         if known and known.incident_id == UNROUTED:
             self._tx.change(
@@ -224,7 +229,7 @@ class Batch:
             self._opener.join_chats(tx, incident)
         else:
             self._storms.join(tx, incident)
-        tx.after_commit(metrics.incidents.labels("summary" if incident.storm else "room").inc)
+        tx.after_commit(_opened_metric.labels("summary" if incident.storm else "room").inc)
         return self._touched.setdefault(incident.id, _Touched(incident, session, is_new=True))
 
     def _touch(self, number: int) -> _Touched:

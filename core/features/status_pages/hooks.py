@@ -9,7 +9,7 @@ from sqlmodel import col, select
 from core.contracts.cards import Card
 from core.contracts.config import Config
 from core.contracts.messages import Place
-from core.contracts.status_pages import StatusPage
+from core.contracts.status_pages import Draft, StatusPage
 from core.features.status_pages import links, records
 from core.features.status_pages.records import Drafts
 from core.features.status_pages.tables import DraftRow
@@ -34,13 +34,13 @@ class DraftSessions(SessionHooks):
             records.keep(tx, event.draft, session, turn.start.environment, turn.start.message.place)
 
     def checked_text(self, session: Session, turn: Turn, text: str) -> str:
-        return links.without_own(text, turn.status_drafts, session.language) if self.status_pages else text
+        return links.without_own(text, _drafted_in(turn), session.language) if self.status_pages else text
 
     def lead(self, session: Session, turn: Turn) -> str:
-        return links.leading("", turn.status_drafts, self.config.public_url, session.language)
+        return links.leading("", _drafted_in(turn), self.config.public_url, session.language)
 
     def closing_cards(self, session: Session, turn: Turn) -> Mapping[str, Card]:
-        return {f"sign_in:{turn.id}": links.sign_in_offer(session.language)} if turn.status_drafts else {}
+        return {f"sign_in:{turn.id}": links.sign_in_offer(session.language)} if _drafted_in(turn) else {}
 
     def subject_ended(self, tx: Transaction, session: Session) -> None:
         for row in tx.rows(DraftRow, incident=session.incident, state="published"):
@@ -100,6 +100,10 @@ class DraftLifecycle(LifecycleHooks):
     async def close(self) -> None:
         for page in self.status_pages.values():
             await page.close()
+
+
+def _drafted_in(turn: Turn) -> list[Draft]:
+    return [result.draft for result in turn.all(ToolFinished) if result.draft]
 
 
 def _drafts_of(tx: Transaction, session_ids: Sequence[str]) -> Sequence[DraftRow]:
