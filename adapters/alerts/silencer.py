@@ -39,7 +39,15 @@ class _Alert(BaseModel):
     status: _Status
 
 
+class _Matcher(BaseModel):
+    name: str
+    value: str
+    is_regex: bool = Field(False, alias="isRegex")
+    is_equal: bool = Field(True, alias="isEqual")
+
+
 class _Silence(BaseModel):
+    matchers: list[_Matcher]
     id: str
     comment: str = ""
     ends_at: AwareDatetime = Field(alias="endsAt")
@@ -99,12 +107,14 @@ class Alertmanager:
 
     async def silences(self) -> list[ListedSilence]:
         return [
-            ListedSilence(each.id, each.comment, each.ends_at.timestamp())
+            ListedSilence(each.id, each.comment, each.ends_at.timestamp(), _exact(each.matchers))
             for each in await self._call(list[_Silence], "GET", f"{self.api}/silences")
             if each.status.state != "expired"
         ]
 
-    async def create(self, matchers: Mapping[str, str], ends_at: float, author: str, comment: str) -> None:
+    async def create(
+        self, matchers: Mapping[str, str], ends_at: float, author: str, comment: str, replaces: str = ""
+    ) -> None:
         body = {
             "matchers": [
                 {"name": name, "value": value, "isRegex": False, "isEqual": True}
@@ -115,7 +125,9 @@ class Alertmanager:
             "createdBy": author,
             "comment": comment,
         }
-        await self._call(dict[str, Any], "POST", f"{self.api}/silences", body)
+        await self._call(
+            dict[str, Any], "POST", f"{self.api}/silences", body | ({"id": replaces} if replaces else {})
+        )
 
     async def expire(self, id: str) -> None:
         await self._request("DELETE", f"{self.api}/silence/{quote(id, safe='')}")
@@ -187,6 +199,11 @@ class Grafana(Alertmanager):
 
 def silencer(name: str, settings: AlertSourceSettings, redact: Redact) -> Alertmanager:
     return (Grafana if settings.kind == "grafana" else Alertmanager)(name, settings, redact)
+
+
+def _exact(matchers: list[_Matcher]) -> dict[str, str]:
+    exact = {each.name: each.value for each in matchers if each.is_equal and not each.is_regex}
+    return exact if len(exact) == len(matchers) else {}
 
 
 def _written(at: float) -> str:

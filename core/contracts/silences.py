@@ -30,6 +30,7 @@ class ListedSilence:
     id: str
     comment: str
     ends_at: float
+    matchers: Mapping[str, str]  # not redacted. Empty if someone has made any of them inexact
 
 
 class Silencer(Protocol):
@@ -48,7 +49,9 @@ class Silencer(Protocol):
     async def silences(self) -> list[ListedSilence]:
         """Those that have not ended."""
 
-    async def create(self, matchers: Mapping[str, str], ends_at: float, author: str, comment: str) -> None:
+    async def create(
+        self, matchers: Mapping[str, str], ends_at: float, author: str, comment: str, replaces: str = ""
+    ) -> None:
         """Each label must equal its value. An empty value means that an alert must lack the label."""
 
     async def expire(self, id: str) -> None: ...

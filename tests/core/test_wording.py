@@ -12,6 +12,7 @@ from core.contracts.people import Refusal
 from core.contracts.status_pages import COMPONENT_STATES, STATES
 from core.contracts.tasks import Group, Job, TaskState
 from core.contracts.views import Rating, Reason
+from core.features.incidents import verdict
 from core.sessions.events import Cap, Outcome, Resolution
 from core.text.strings import Catalog, Language, strings
 from core.text.syntax import COMMAND_NAMES
@@ -19,6 +20,11 @@ from core.text.syntax import COMMAND_NAMES
 ROOT = Path(__file__).parents[2]
 FOLDERS = [folder for part in ("core", "adapters", "bot") for folder in (ROOT / part).rglob("wording")]
 COMPOSED = {
+    "watch.{}": get_args(verdict.Outcome),
+    "watch.card_{}": get_args(verdict.Outcome),
+    "silences.{}": ("made", "failed", "unknown", "not_ended"),
+    "timeline.silence{}": ("d", "_ended", "_removed", "_expired"),
+    "summary.button_{}": ["ack", "silence", "resolve"],
     "turn.failed_{}": [*get_args(Failure), "internal", "agent"],
     "turn.capped_{}": get_args(Cap),
     "turn.folded_{}": [*get_args(Outcome), "waiting"],
@@ -41,7 +47,7 @@ COMPOSED = {
     "timeline.{}": [
         *("opened", "opened_by", "fired", "returned", "worsened", "cleared", "resolved", "moved"),
         *("room_made", "room_failed", "not_invited", "cleared_after", "resolved_after"),
-        *("resolved_with_note", "alerts_changed"),
+        *("resolved_with_note", "alerts_changed", "verdict", "acknowledged", "acknowledged_with_note"),
     ],
     "timeline.alert_{}": ["fired", "returned", "resolved", "unsure"],
     "timeline.status_{}": ["published", "unknown"],

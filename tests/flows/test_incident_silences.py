@@ -68,10 +68,12 @@ async def test_a_silence_covers_only_its_alerts_once_and_their_recovery_is_still
         await rows(world, Silence) + await rows(world, AuditRow)
     )
 
+    await am.fire(LABELS | {"rack": "7"})
     for labels in (LABELS, hidden):
         await am.recover(labels)
     await later(world)
     assert await states(world) == ["cleared"]
+    assert (await am.silenced(), len(await am.silences())) == ([], 2)
     await am.fire(LABELS)
     await later(world)
     assert await states(world) == ["open"]

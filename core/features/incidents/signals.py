@@ -59,4 +59,4 @@ async def _read(metrics: Metrics, alerts: list[Alert], now: float, before: float
             level = await read_level(metrics, query, labels, now) if query else None
     except (MetricsFailed, TimeoutError):
         return Signal(name, alerts, None, earlier) if query else None
-    return level and Signal(name, alerts, level, earlier)
+    return Signal(name, alerts, level, earlier) if level else None

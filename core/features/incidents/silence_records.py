@@ -59,11 +59,9 @@ def matchers_text(sets: Sequence[Mapping[str, str]], language: Language) -> Mark
     if not shared:
         return Markdown(lines)
     head = Markdown(code_span(written(shared)))
-    return (
-        Markdown(f"{strings.markdown(language, 'silences.with_each', shared=head)}\n\n{lines}")
-        if own
-        else head
-    )
+    if not own:
+        return head
+    return Markdown(strings.markdown(language, "silences.with_each", shared=head) + "\n\n" + lines)
 
 
 def card_lines(silences: Sequence[Silence], language: Language, zone: tzinfo) -> list[Markdown]:

@@ -81,6 +81,8 @@ class Silences:
                 for each in found.values():
                     await silencer.expire(each.id)
                 found = {}
+            elif silence.state == "active" and found and await _narrow(silence, silencer, found.values()):
+                found = _made(silence, await silencer.silences())
         except SilencerFailed as error:
             log.warning("Silence %s in %s: %s", id, silence.source, error)
             found, failure = None, failure or str(error)
@@ -155,11 +157,7 @@ class Silences:
                 silence.sent_at = 0  # it goes on looking, and says this once
                 self._tell(tx, incident, session, silence, "unknown", "attention", cause=failure)
         elif silence.state == "active" and found:
-            if (ends_at := max(each.ends_at for each in found.values())) and abs(
-                ends_at - silence.ends_at
-            ) > 1:
-                silence.ends_at = ends_at  # someone changed it at the source
-                self.rooms.show(tx, incident, session)
+            self._follow(tx, incident, session, silence, found)
         elif silence.state == "active" and (found == {} or now >= silence.ends_at):
             self._end(tx, incident, session, silence)
         elif silence.state == "active" and read.ended_by:
@@ -172,6 +170,22 @@ class Silences:
         elif silence.state in LIVE:
             pause = LOOK_SECONDS if silence.state == "sending" and silence.sent_at else FOLLOW_SECONDS
             self.set_due(tx, silence, max(min(now + pause, silence.ends_at + 1), now + LOOK_SECONDS))
+
+    def _follow(
+        self,
+        tx: Transaction,
+        incident: Incident,
+        session: Session,
+        silence: Silence,
+        found: dict[int, ListedSilence],
+    ) -> None:
+        """The card says what the source has, which someone may have changed there."""
+        redacted = self.silencers[silence.source].redacted
+        ends_at = max(each.ends_at for each in found.values())
+        matchers = [redacted(found[place].matchers) for place in sorted(found)]
+        if abs(ends_at - silence.ends_at) > 1 or (all(matchers) and matchers != silence.matchers):
+            silence.ends_at, silence.matchers = ends_at, matchers if all(matchers) else silence.matchers
+            self.rooms.show(tx, incident, session)
 
     def _confirm(
         self,
@@ -259,6 +273,16 @@ class Silences:
     def _detail(self, silence: Silence) -> str:
         until = local_time(silence.ends_at, self.config.timezone)
         return f"{silence.source} until {until}: " + " | ".join(map(written, silence.matchers))
+
+
+async def _narrow(silence: Silence, silencer: Silencer, found: Iterable[ListedSilence]) -> bool:
+    """Let out any other alert that has begun to match. Returns whether there was one."""
+    others, is_changed = [each.labels for each in (await silencer.alerts()).values()], False
+    for each in (each for each in found if each.matchers):
+        if (matchers := matchers_for(each.matchers, others) | dict(each.matchers)) != each.matchers:
+            await silencer.create(matchers, each.ends_at, silence.by.name, each.comment, replaces=each.id)
+            is_changed = True
+    return is_changed
 
 
 def _locked(tx: Transaction, read: Silence) -> tuple[Incident, Session, Silence]:
