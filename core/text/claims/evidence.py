@@ -14,6 +14,7 @@ _UNIT_WORD = re.compile(
     r"(?<![a-z])(?:ms|[nµu]s|(?:nano|micro|milli)?seconds|millis|bytes|[kmg]i?b)(?![a-z])"
 )
 _KEY = re.compile(r"(\w+)(?:\{[^{}]*\})?[\"']? ?[:= ] ?[\"']?$")
+_HOLDS_FIGURE = re.compile(r"(?:x|Xm[sx])(\d{1,9})([kmgKMG]?)")  # Kubernetes' x12, Java's -Xmx2g
 _RECORDS = re.compile(r"\n|\\n|(?<=\}), ?(?=\{)")  # a line of JSON may hold many
 _WORD = re.compile(r"[a-z][a-z0-9]*(?:[-.][a-z0-9]+)*|[一-鿿](?=([一-鿿]))")
 _FILLER = re.compile(r"the|and|has|had|have|for|was|were|are|with|from|that|this|its|not|but|now|all|per")
@@ -37,13 +38,15 @@ class Evidence:
 
     @property
     def headings(self) -> list[Line]:
-        """The first lines, where they are unlike a row further down. They often hold totals."""
+        """The first and last lines, where they are unlike a row further down. They often hold totals."""
 
         def stems(line: Line) -> set[str]:
             return {word.rstrip("0123456789") for word in line.words}
 
         return [
-            e for e in self.lines[:2] if e.words and not stems(e) & stems(self.lines[len(self.lines) // 2])
+            e
+            for e in (*self.lines[:2], *self.lines[-2:])
+            if e.words and not stems(e) & stems(self.lines[len(self.lines) // 2])
         ]
 
 
@@ -62,7 +65,8 @@ def words(text: str) -> frozenset[str]:
 @lru_cache(maxsize=16)  # a streamed answer is checked once a second
 def read(result: Result) -> Evidence:
     days: set[tuple[int, int]] = set()
-    texts, lines = [], []
+    texts: list[str] = []
+    lines: list[Line] = []
     for text in [narrowed(result.context), *_RECORDS.split(narrowed(result.text))]:
         line = Line(words(text))
         for fact in facts(text):
@@ -70,6 +74,8 @@ def read(result: Result) -> Evidence:
                 text = text[: fact.start] + " " * (fact.end - fact.start) + text[fact.end :]
             elif isinstance(fact, Name):
                 line.names.append(fact.text.lower())
+                if inner := _HOLDS_FIGURE.fullmatch(fact.text):
+                    line.figures.append(Figure(0, 0, float(inner[1]), 1, units.meanings(inner[2].upper())))
             elif isinstance(fact, Day):
                 days.add((fact.month, fact.day))
             elif isinstance(fact, Clock):

@@ -33,10 +33,10 @@ _OVER_AFTER = re.compile(r"[\d.,]+(?:\+|.{0,4}(?:多|余|以上))")
 _UNDER = re.compile(r"(?:under|below|less than|within|at most|[<≤]|不到|不足|低于|小于|不超过)[ *]*$", re.I)
 _GREW_BY = re.compile(r"[增加长涨升高多]了?约? ?$")  # to grow by 6 倍 is to become 7 times as large
 _COMPARES = re.compile(r"\b(?:others?|rest|peers?|than|unlike|except|vs)\b|其[他它余]|另|比|除", re.I)
-_STEM = re.compile(r"[a-z]+(?=[a-z-]*\d)")
+_STEM = re.compile(r"/[a-z]*|[a-z]+(?=[a-z-]*\d)")
 _CODE = re.compile(
     r"(?:\b(?:http|status|code|port|pid|exit|errno|error|signal|revision|version|line|build|id|pr)"
-    r"|[#码]|端口|版本|进程)[ :=`*]*$",
+    r"|[#码]|端口|版本|进程)(?: is|为|是)?[ :=`*]*$",
     re.IGNORECASE,
 )
 _PER = (
@@ -108,8 +108,8 @@ class Figures:
     def _source(self, figure: Figure, left_out: set[Line]) -> Figure | None:
         is_code = bool(_CODE.search(self._before(figure))) and not figure.units
         for evidence, about in zip(self._evidence, self._about, strict=True):
-            every = [each for line in evidence.lines if line not in left_out for each in line.figures]
-            near = [each for line in about if line not in left_out for each in line.figures]
+            every = _figures(line for line in evidence.lines if line not in left_out)
+            near = _figures(line for line in about + self._beside(figure, evidence) if line not in left_out)
             for wanted in self._wanted(figure):
                 for pool in (near, every, evidence.context.figures):
                     pairs = [
@@ -128,6 +128,12 @@ class Figures:
             if is_code and re.search(rf"[:=/#]{figure.value:.0f}(?![\w.])", evidence.text):  # as in db:5432
                 return figure
         return None
+
+    def _beside(self, figure: Figure, evidence: Evidence) -> list[Line]:
+        """The lines that hold another of the sentence's long numbers, such as a process's id."""
+        values = {e.value for e in self._stated if isinstance(e, Figure) and e.value >= 1000} - {figure.value}
+        lines = [line for line in evidence.lines if values and any(e.value in values for e in line.figures)]
+        return lines if len(lines) <= MOST_LINES else []
 
     @cached_property
     def _about(self) -> list[list[Line]]:
@@ -154,7 +160,7 @@ class Figures:
             if place > 1 and (is_rough or (value, figure.units) != (100, (PERCENT,))):
                 margin = max(margin, min(place / 2, value * (0.1 if is_rough else 0.03)))
             margin = max(margin, value * 0.02) if is_rough else margin
-        ranges = [(value - margin, value + margin)]
+        ranges = [(max(value - margin, value * 0.75), value + margin)]
         if _GREW_BY.search(before) and figure.units == (("multiple", 1),):
             ranges.append((value + 1 - margin, value + 1 + margin))
         elif _UNDER.search(before):
@@ -164,7 +170,9 @@ class Figures:
         around = self._sentence[max(figure.start - 6, 0) : figure.end + 24]
         periods = [1, *(seconds for pattern, seconds in _PER if pattern.search(around))]
         for kind, unit in figure.units or (PLAIN,):
-            for low, high in ranges:
+            # An age is rounded down: 27 minutes and 50 seconds ago is 27 minutes ago.
+            is_age = kind == "time" and unit >= 60 and figure.step == 1
+            for low, high in ranges + [(value, value + 0.999)] * is_age:
                 for period in periods:
                     yield Wanted(
                         kind, unit, low * unit / period * (1 - 1e-12), high * unit / period * (1 + 1e-12)
@@ -183,29 +191,52 @@ class Figures:
 
     def _is_derived(self, wanted: Wanted) -> bool:
         units = tuple(unit for each in self._evidence for unit in each.units)
-        clocks = [each for each in self._stated if isinstance(each, Clock)]
-        clocks += [clock for each in self._evidence for clock in each.context.clocks]
+
+        def derived(pairs: Iterable[tuple[Figure, Figure]]) -> list[float]:
+            return [value for first, second in pairs for value in _derived(first, second, wanted, units)]
+
         # Operands that the sentence states leave little to chance.
-        for stated in (self._read.keys(), self._read.values()):
-            if wanted.is_among(_derived(Line(frozenset(), list(stated), clocks), wanted, units)):
-                return True
+        if any(wanted.is_among(derived(_pairs(list(e)))) for e in (self._read.keys(), self._read.values())):
+            return True
+        names = {each.text.lower() for each in self._stated if isinstance(each, Name)}
         about = [line for lines in self._about for line in lines]
         every = [line for each in self._evidence for line in each.lines]
-        contexts = [Line(frozenset(), [], each.context.clocks) for each in self._evidence]
-        names = {each.text.lower().removesuffix("s") for each in self._stated if isinstance(each, Name)}
-        named = [line for line in about if line.words & names]
-        if wanted.kind == "multiple":  # as in "0.18 before, 2.4 after"
-            pairs = (Line(line.words, list(pair)) for line in named for pair in pairwise(line.figures))
-            if wanted.is_among(value for pair in pairs for value in _derived(pair, wanted, units)):
-                return True
+        named = [line for line in about if names.intersection(line.names)]
+        if wanted.kind == "multiple" and wanted.is_among(derived(pairwise(_figures(named)))):
+            return True  # as in "0.18 before, 2.4 after"
         single = about[:MOST_LINES] or (every if len(every) <= MOST_LINES else [])
-        for lines in (*([line] for line in single), named, about + contexts, every + contexts):
-            pool = Line(
-                frozenset(), [f for e in lines for f in e.figures], [c for e in lines for c in e.clocks]
-            )
-            if wanted.stands_out_among(list(_derived(pool, wanted, units))):
+        for lines in (*([line] for line in single), named, about, every):
+            if len(figures := _figures(lines)) > MANY_FIGURES:
+                continue
+            pools = [derived(pairwise(figures)), derived(_pairs(figures))]
+            if wanted.kind == "share":  # the rest of a whole
+                pools.append(
+                    [1 - v for e in figures for v in _values(e, wanted, ()) if e.units or v == e.value]
+                )
+            if any(map(wanted.stands_out_among, pools)):
+                return True
+        return wanted.kind == "time" and self._is_elapsed(wanted, named or about, every)
+
+    def _is_elapsed(self, wanted: Wanted, about: list[Line], every: list[Line]) -> bool:
+        """From a time that the sentence states, or up to that of the result."""
+        ends = [each for each in self._stated if isinstance(each, Clock)]
+        ends += [clock for each in self._evidence for clock in each.context.clocks]
+        pools = [ends, *([clock for line in lines for clock in line.clocks] for lines in (about, every))]
+        for starts in pools:
+            apart = [abs(end.seconds - start.seconds) for end in ends for start in starts]
+            spans = [min(each, 86400 - each) for each in apart]
+            if len(starts) <= MOST_OPERANDS and wanted.is_among(spans):
                 return True
         return False
+
+
+def _figures(lines: Iterable[Line]) -> list[Figure]:
+    return [each for line in lines for each in line.figures]
+
+
+def _pairs(figures: Sequence[Figure]) -> Iterable[tuple[Figure, Figure]]:
+    distinct = {(each.value, each.units): each for each in figures}.values()
+    return combinations(distinct if len(distinct) <= MOST_OPERANDS else (), 2)
 
 
 def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float]:
@@ -221,26 +252,19 @@ def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float
     return [figure.value * size for size in sizes]
 
 
-def _derived(pool: Line, wanted: Wanted, named: Sequence[Unit]) -> Iterator[float]:
+def _derived(first: Figure, second: Figure, wanted: Wanted, named: Sequence[Unit]) -> Iterator[float]:
     """Ratios for a share or a multiple; differences for the rest, and sums of counts."""
-    if wanted.kind == "time" and len(pool.clocks) <= MOST_OPERANDS:
-        for one, other in combinations(pool.clocks, 2):
-            apart = abs(one.seconds - other.seconds)
-            yield min(apart, 86400 - apart)
-    figures = list({(each.value, each.units): each for each in pool.figures if each.value}.values())
-    if wanted.kind == "share":
-        yield from (1 - each.value / 100 for each in figures if each.units == (PERCENT,))
-    for first, second in combinations(figures if len(figures) <= MOST_OPERANDS else (), 2):
-        for kind, a, b in _alike(first, second):
-            low, high = sorted((a, b))
-            if wanted.kind == "multiple":
-                yield high / low
-            elif wanted.kind == "share":
-                yield from (low / high, 1 - low / high, high / low - 1)
-            if kind == wanted.kind:
-                yield from (high - low, high + low) if kind in ("plain", "share") else (high - low,)
-            elif not (first.units or second.units) and wanted.kind != "multiple":
-                yield from _values(Figure(0, 0, high - low, 1, ()), wanted, named)
+    for kind, a, b in _alike(first, second) if first.value and second.value else ():
+        low, high = sorted((a, b))
+        if wanted.kind == "multiple":
+            yield high / low
+        elif wanted.kind == "share":
+            yield from (low / high, 1 - low / high, high / low - 1)
+            yield from [a / (a + b)] if kind == "plain" else ()  # hits among hits and misses
+        if kind == wanted.kind:
+            yield from (high - low, high + low) if kind in ("plain", "share") else (high - low,)
+        elif not (first.units or second.units) and wanted.kind != "multiple":
+            yield from _values(Figure(0, 0, high - low, 1, ()), wanted, named)
 
 
 def _alike(first: Figure, second: Figure) -> Iterator[tuple[Kind, float, float]]:
