@@ -78,9 +78,9 @@ def test_a_large_result_vouches_only_for_what_the_sentence_is_about():
 
 
 def test_a_figure_of_another_instance_does_not_vouch():
-    results = {1: Result("db-1 lag 340\ndb-2 lag 17")}
+    results = {1: Result("2 series of /data\ndb-1:9100 lag 340\ndb-2:9100 lag 17")}
     assert unverified("db-2 lags by 340 [T1].", results)
-    for true in ("db-1 lags by 340, against 17", "Unlike db-1, it lags by 17"):
+    for true in ("/data on db-1 lags by 340", "db-1 lags by 340, against 17", "Unlike db-1, it lags by 17"):
         assert not unverified(f"{true} [T1].", results)
 
 

@@ -92,18 +92,17 @@ class Figures:
 
     def _rows_of_others(self) -> set[Line]:
         """Those of db-2 and db-3, in a sentence on db-1 alone. It cannot take all its figures from them."""
-        names = [each.text.lower() for each in self._stated if isinstance(each, Name)]
-        lines = [line for each in self._evidence for line in each.lines]
-        own = {line for line in lines if any(name in line.names for name in names)}
-        if _COMPARES.search(self._sentence) or not any(line.figures for line in own):
+        if _COMPARES.search(self._sentence):
             return set()
-        stems = {stem[0] for name in names if (stem := _STEM.match(name))}
-        return {
-            line
-            for line in lines
-            if line not in own
-            and any((stem := _STEM.match(each)) and stem[0] in stems for each in line.names)
-        }
+        lines = [line for each in self._evidence for line in each.lines]
+        own: set[Line] = set()
+        others: set[Line] = set()
+        for name in (each.text.lower() for each in self._stated if isinstance(each, Name)):
+            its = {line for line in lines if name in line.words or name in line.names}
+            own |= its
+            if (stem := _stem(name)) and any(line.figures for line in its):
+                others |= {line for line in lines if stem in map(_stem, line.names)}
+        return others - own
 
     def _source(self, figure: Figure, left_out: set[Line]) -> Figure | None:
         is_code = bool(_CODE.search(self._before(figure))) and not figure.units
@@ -228,6 +227,10 @@ class Figures:
             if len(starts) <= MOST_OPERANDS and wanted.is_among(spans):
                 return True
         return False
+
+
+def _stem(name: str) -> str:
+    return found[0] if (found := _STEM.match(name)) else ""
 
 
 def _figures(lines: Iterable[Line]) -> list[Figure]:
