@@ -2,7 +2,19 @@ import argparse
 import asyncio
 import compileall
 
-from bench import alerts, console, diagnosis, long_sessions, platforms, ranking, soak, start, streams, turns
+from bench import (
+    alerts,
+    claims,
+    console,
+    diagnosis,
+    long_sessions,
+    platforms,
+    ranking,
+    soak,
+    start,
+    streams,
+    turns,
+)
 
 PARTS = {
     "start": start.report,
@@ -11,6 +23,7 @@ PARTS = {
     "alerts": alerts.report,
     "ranking": ranking.report,
     "diagnosis": diagnosis.report,
+    "claims": claims.report,
     "console": console.report,
     "long": long_sessions.report,
     "streams": streams.report,
