@@ -167,8 +167,6 @@ class Watcher:
             if signals or is_judged:
                 self.rooms.show(tx, incident, session)
         pause = _reading_pause(incident, at) if incident.state == "open" else None
-        if not (watch.reading or self.silencers):
-            pause = None  # there is nobody to ask
         if was_asked:
             pause = CLOSE_PAUSE_SECONDS if at < watch.close_until else SILENCED_PAUSE_SECONDS
         watch.due_at = None
