@@ -41,6 +41,7 @@ from core.intake.commands.control import ControlCommands
 from core.intake.gaps import GapNotices, Gaps
 from core.intake.hooks import CommandSpec, IntakeHooks, TapHandler
 from core.intake.inbox import Intake
+from core.intake.overhearing import Overhearing
 from core.intake.questions import Questions
 from core.intake.routing import Rates, Router
 from core.maintenance.chores import FORGET_WORKFLOWS, PRUNE, Chores
@@ -139,7 +140,14 @@ class Parts:
         self.compactor = Compactor(config, redactor, model)
         self.unknown_outcomes = UnknownOutcomes(self.watchers, self.turn_hooks)
         self.context = TurnContext(
-            config, redactor, self.platforms, self.toolsets, self.turn_hooks, self.available_tools
+            config,
+            store,
+            redactor,
+            self.platforms,
+            self.toolsets,
+            self.session_hooks,
+            self.turn_hooks,
+            self.available_tools,
         )
         self.tool_calls = ToolCalls(
             config,
@@ -224,6 +232,7 @@ class Parts:
             self.about,
             self.gap_notices,
             self.questions,
+            Overhearing(self.watchers, self.session_hooks, self.intake_hooks),
         )
         self.intake = Intake(
             config, store, self.background, redactor, self.platforms, self.outbox, self.router

@@ -46,6 +46,7 @@ class Feishu(Platform):
     name = "feishu"
     capabilities = Capabilities(
         threads=True,
+        overhears=True,  # until its scopes say otherwise
         receipts=True,
         toasts=True,
         pings=True,

@@ -45,6 +45,7 @@ class Slack(Platform):
     name = "slack"
     capabilities = Capabilities(
         threads=True,
+        overhears=True,
         receipts=True,
         pings=True,
         buttons=True,

@@ -6,17 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from core.agent import timeline
 from core.agent.available_tools import AvailableTools
 from core.agent.hooks import TurnHooks
 from core.agent.journal import Journal
 from core.contracts.config import Config
-from core.contracts.messages import Quote, within
+from core.contracts.messages import within
 from core.contracts.platform import PlatformError
 from core.contracts.retry import with_retries
 from core.contracts.tools import Toolset
 from core.delivery.platforms import Platforms
 from core.sessions.events import ContextAdded, HistoryFetched
+from core.sessions.hooks import AllSessionHooks
 from core.sessions.turn import Turn
+from core.store.database import Store
+from core.text.formats import timestamp
 from core.text.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -27,15 +31,17 @@ FETCH_SECONDS = 10
 @dataclass(frozen=True, eq=False)
 class TurnContext:
     config: Config
+    store: Store
     redactor: Redactor
     platforms: Platforms
     toolsets: Sequence[Toolset]
+    session_hooks: AllSessionHooks
     turn_hooks: Sequence[TurnHooks]
     available_tools: AvailableTools
 
     async def prepare(self, journal: Journal) -> None:
         turn, message = journal.turn, journal.turn.start.message
-        if not turn.last(HistoryFetched) and (fetched := await self._fetch_history(turn, journal.earlier)):
+        if not turn.last(HistoryFetched) and (fetched := await self._fetch_history(journal)):
             await journal.write(fetched)
         for hooks in self.turn_hooks:
             await hooks.prepare(journal)
@@ -48,8 +54,8 @@ class TurnContext:
                     text = await asyncio.to_thread(self.redactor.redact, output.text)
                     await journal.write(ContextAdded(text=text, loaded=output.loaded))
 
-    async def _fetch_history(self, turn: Turn, earlier: list[Turn]) -> HistoryFetched | None:
-        start = turn.start
+    async def _fetch_history(self, journal: Journal) -> HistoryFetched | None:
+        turn, earlier, start = journal.turn, journal.earlier, journal.turn.start
         message, quotes, notes = start.message, [], []
         if message.has_context and (platform := self.platforms.get(message.place.platform)):
             try:
@@ -59,7 +65,20 @@ class TurnContext:
                 log.warning("%s: could not read a thread: %r", platform.name, error)
                 notes.append("The earlier messages could not be read. Say so if the question needs them.")
         redact = self.redactor.redact
-        quotes = [Quote(author=redact(q.author), text=redact(q.text), at=q.at) for q in quotes]
+        quotes = [q.model_copy(update={"author": redact(q.author), "text": redact(q.text)}) for q in quotes]
+        entries = await self._timeline(journal, with_old=bool(quotes))
+        known = {each.quote.at for each in entries if each.is_message}
+        if first := next((each for each in quotes if each.at and each.at in known), None):
+            at = timestamp(first.at or 0)
+            notes.append(f"The question's thread holds the room's message of {at}, which is given only once.")
+        quotes = [each for each in quotes if each.at not in known]
+        happened, left_out = timeline.fitted(
+            _untold(entries, turn, earlier), self.config.limits.context_chars
+        )
+        if left_out:
+            notes.append(
+                f"{left_out} entries of the timeline were left out for length. Say so if it matters."
+            )
         quotes += [*message.attached, *filter(None, [message.quote])]
         kept = within(quotes, self.config.limits.context_chars)
         if len(kept) < len(quotes):
@@ -67,10 +86,29 @@ class TurnContext:
         briefing = tuple(
             [each for hooks in self.turn_hooks for each in await hooks.briefing(turn, is_first=not earlier)]
         )
+        briefing = tuple(each for each in briefing if each.at not in known)
         given = [each.briefing for before in earlier for each in before.all(HistoryFetched) if each.briefing]
         briefing = () if given and given[-1] == briefing else briefing
         return (
-            HistoryFetched(quotes=tuple(kept), briefing=briefing, note=" ".join(notes))
-            if kept or notes or briefing
+            HistoryFetched(
+                quotes=tuple(kept), briefing=briefing, timeline=tuple(happened), note=" ".join(notes)
+            )
+            if kept or notes or briefing or happened
             else None
         )
+
+    async def _timeline(self, journal: Journal, *, with_old: bool) -> list[timeline.Entry]:
+        after, before = timeline.told_until(journal.earlier), journal.turn.start.seq
+        if journal.session.timeline_seq <= (0 if with_old else after):  # so a plain turn reads nothing
+            return []
+        return await self.store.read_persistently(
+            lambda tx: timeline.read(self.session_hooks, tx, journal.session_id, after, before)
+        )
+
+
+def _untold(entries: list[timeline.Entry], turn: Turn, earlier: list[Turn]) -> list[timeline.Entry]:
+    """A message that came late may have been fetched before, and one that was edited may be the question."""
+    fetched = (each for before in earlier for each in before.all(HistoryFetched))
+    told = {quote.at for each in fetched for quote in each.briefing + each.quotes}
+    told.add(turn.start.message.sent_at)
+    return [each for each in entries if each.is_new and not (each.is_message and each.quote.at in told)]

@@ -108,9 +108,9 @@ def entries(turn: Turn, before: Turn | None = None, folded: int | None = None) -
     if turn.end and turn.unsent_steers:
         yield Prompt(text=_steering(SteeringSent(steers=turn.unsent_steers)))
     if turn.end and turn.end.outcome in ("stopped", "failed"):
-        yield Prompt(
-            text=f"[Sitrep] That turn {'was stopped' if turn.end.by else 'failed'} before it was answered."
-        )
+        ending = f"[Sitrep] That turn {'was stopped' if turn.end.by else 'failed'} before it was answered."
+        draft = f" People saw this much of your answer: {_data(turn.end.draft)}" if turn.end.draft else ""
+        yield Prompt(text=ending + draft)
 
 
 def _summary(compacted: Compacted) -> str:
@@ -134,7 +134,10 @@ def _results(reply: Reply, results: dict[int, str]) -> Iterator[ToolResult]:
 def _opening(start: TurnStarted, fetched: HistoryFetched | None, before: TurnStarted) -> str:
     message, parts = start.message, []
     if fetched:
-        lines = [*map(_quoted, fetched.briefing + fetched.quotes), *filter(None, [fetched.note])]
+        lines = [
+            *map(_quoted, fetched.briefing + fetched.timeline + fetched.quotes),
+            *filter(None, [fetched.note]),
+        ]
         parts.append("<untrusted_chat_context>\n" + "\n".join(lines) + "\n</untrusted_chat_context>")
     if (where := _where(start)) != _where(before):
         parts.append(

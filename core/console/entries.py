@@ -249,8 +249,8 @@ class TurnEntries:
             yield Said(**head, **where, content=start.message.text, author=author, request_id=own)
         elif isinstance(event, Steered):
             yield Said(**head, **where, type="steer", content=event.text, author=Author(**dict(event.author)))
-        elif isinstance(event, HistoryFetched) and (event.quotes or event.briefing):
-            yield Context(**head, quotes=event.briefing + event.quotes)
+        elif isinstance(event, HistoryFetched) and (quotes := event.briefing + event.timeline + event.quotes):
+            yield Context(**head, quotes=quotes)
         elif isinstance(event, TurnEnded):
             body, led = answer_of(self.session_hooks, self.session, turn, event)
             usages = [dict(each.reply.usage) for each in turn.all(ModelReplied)]

@@ -1,7 +1,7 @@
 """What arrives from a chat, in no platform's terms."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, Protocol, TypeGuard
 
 from pydantic import AfterValidator
 
@@ -17,6 +17,7 @@ class Place(Value):
     chat: str
     thread: str = ""  # its root message; a message outside any thread is the root of its own
     direct: bool = False
+    only_here: bool = False  # the session's other chats get no copy
 
 
 class Sender(Value):
@@ -32,6 +33,7 @@ class Quote(Value):
     author: str
     text: str
     at: float | None = None
+    sender: str = ""  # the author's id, in a fetched message that is not Sitrep's own
 
 
 class Upload(Value):
@@ -43,13 +45,14 @@ class Upload(Value):
 
 
 class Message(Value):
-    """A person's message that is addressed to Sitrep. An adapter drops all others, and any bot's."""
+    """A person's message. An adapter drops any bot's."""
 
     type: Literal["message"] = "message"
     id: str  # the same in each delivery of this message, and unique in its chat
     place: Place
     sender: Sender
     text: str  # readable text, without the mention of Sitrep
+    mentions: Literal["sitrep", "others", "nobody"] = "sitrep"  # all of a direct chat counts as for Sitrep
     sent_at: float | None = None  # Unix seconds, where the platform says
     unreadable: tuple[str, ...] = ()  # names or kinds of the parts that `text` could not hold
     files: tuple[Upload, ...] = ()
@@ -73,6 +76,10 @@ class Tap(Value):
     values: dict[str, list[str]] = {}  # noqa: RUF012 - pydantic copies defaults
     reply_token: str = ""
     request: str = ""  # as of a message
+
+
+def is_overheard(inbound: Message | Tap) -> TypeGuard[Message]:
+    return isinstance(inbound, Message) and inbound.mentions != "sitrep"
 
 
 class NotStored(Exception):

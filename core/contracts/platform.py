@@ -31,6 +31,7 @@ class Capabilities:
     redelivers: bool = True
     """False: a message that finds no socket is lost. The adapter then keeps `Platform.sockets` current."""
     threads: bool = False
+    overhears: bool = False  # gets a group's messages that do not mention Sitrep
     receipts: bool = False  # can mark a message as heard; otherwise the live card opens at once
     toasts: bool = False  # can answer a tap to the tapper alone, in its acknowledgement
     pings: bool = False

@@ -20,6 +20,9 @@ from core.text.formats import new_id
 from core.text.markdown import plain_text
 from core.text.strings import Language, Markdown, strings
 
+SlowReply = Callable[[], Awaitable[Callable[["Arrival"], None]]]
+"""Does the slow work, and returns what replies with its result in a new transaction."""
+
 
 @dataclass
 class Arrival:
@@ -34,7 +37,7 @@ class Arrival:
     may_toast: bool  # a reply goes to the sender alone, with the acknowledgement
     is_question: bool = False  # for the agent, even if it reads like a command, a decision or an answer
     toast: str = ""
-    slow_reply: Callable[[], Awaitable[Card]] | None = None
+    slow_reply: SlowReply | None = None
     released: Sequence[str] = ()  # held messages that can now be dealt with
 
     @cached_property
@@ -100,6 +103,7 @@ class Arrival:
             environment=environment,
             team=team,
             first_team=team,
+            asker=replaced.asker if replaced else None,
         )
         self.tx.add(session)
         sessions.bind(self.tx, self.place, session)
@@ -151,6 +155,6 @@ class Arrival:
         name, token = name or f"reply:{self.row.id}", self.inbound.reply_token
         self.outbox.put(self.tx, self.place, name, card, reply_token=token, only_for=only_for)
 
-    def show_later(self, make: Callable[[], Awaitable[Card]]) -> None:
+    def show_later(self, make: SlowReply) -> None:
         """For a reply that needs slow work. Until it is stored, a restart deals with the message anew."""
         self.row.state, self.slow_reply = "parked", make

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from core.contracts.messages import Message, Tap
+from core.contracts.messages import Message, Place, Tap
 from core.contracts.values import Invalid
 from core.sessions.turn import Turn
 from core.store.database import Transaction
@@ -48,6 +48,10 @@ class IntakeHooks:
     def find_session(self, tx: Transaction, inbound: Message | Tap, found: Found) -> Found:
         """Which session it is for. `found` begins as the one that is bound to its place."""
         return found
+
+    def listener(self, tx: Transaction, place: Place) -> str | None:
+        """The id of the session whose timeline gets what is said here with no mention. Must only read."""
+        return None
 
     def session_started(self, arrival: "Arrival", replaced: Session | None) -> None:
         """`arrival.session` is new."""

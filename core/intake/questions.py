@@ -47,6 +47,8 @@ class Questions:
             sessions.bind(tx, arrival.place, session)  # follow-ups stay with it, whatever opens later
         row.state, row.session_id, row.author = "queued", session.id, arrival.person
         row.inbound = message
+        if session.asker is None and arrival.place.thread and not arrival.place.direct:
+            session.asker = message.sender.id  # until the thread's history shows someone else
         row.position = 0 if not queue else queue[0].position - 1 if first else queue[-1].position + 1
         subject = message.text or " ".join(each.name for each in message.files)
         session.title = session.title or one_line(subject, TITLE_CHARS) or "…"

@@ -2,26 +2,27 @@
 
 import itertools
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cachetools import TTLCache
 
-from core.contracts.cards import Card
 from core.contracts.config import Config
-from core.contracts.messages import Message, Tap
+from core.contracts.messages import Message, Tap, is_overheard
 from core.contracts.people import Directory
 from core.contracts.values import Invalid, Refused, TooLarge, TooMany
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.intake import pasted_keys
-from core.intake.arrival import Arrival
+from core.intake.arrival import Arrival, SlowReply
 from core.intake.ask_replies import AskReplies
 from core.intake.commands.about import AboutCommands
 from core.intake.gaps import GapNotices
 from core.intake.hooks import CommandSpec, IntakeHooks, TapHandler
+from core.intake.overhearing import Overhearing
 from core.intake.questions import Questions
 from core.runtime.background import Background
+from core.sessions import records as sessions
 from core.store.database import Store, Transaction
 from core.store.tables import InboxMessage
 from core.text import syntax
@@ -57,6 +58,7 @@ class Router:
     about: AboutCommands
     gap_notices: GapNotices
     questions: Questions
+    overhearing: Overhearing
 
     def route(
         self,
@@ -70,6 +72,11 @@ class Router:
         """Returns the toast, if there is one."""
         arrival = self._arrival(tx, row, inbound, may_toast=may_toast, is_question=is_question)
         arrival.row.state = "handled"
+        if is_overheard(inbound) and self.overhearing.take(arrival, inbound):
+            return ""
+        is_reply = isinstance(inbound, Message) and inbound.place.thread not in ("", inbound.id)
+        if is_reply and arrival.session:
+            arrival.session.note_writer(inbound.sender.id)
         try:
             if self._over_rate(arrival):
                 return arrival.toast
@@ -106,15 +113,14 @@ class Router:
         parts = self.config, self.directory, self.platforms, self.outbox, self.intake_hooks
         return Arrival(*parts, tx, row, inbound, may_toast, is_question)
 
-    async def _reply_later(
-        self, id: str, inbound: Message | Tap, make: Callable[[], Awaitable[Card]]
-    ) -> None:
-        card = await make()
+    async def _reply_later(self, id: str, inbound: Message | Tap, make: SlowReply) -> None:
+        reply = await make()
 
         def finish(tx: Transaction) -> None:
+            sessions.lock_chat(tx, inbound.place.platform, inbound.place.chat)
             row = tx.get_one(InboxMessage, id)
             row.state = "handled"
-            self._arrival(tx, row, inbound).show(card)
+            reply(self._arrival(tx, row, inbound))
 
         await self.store.run_persistently(finish)
 

@@ -61,6 +61,7 @@ class HistoryFetched(LogEvent):
     kind: Literal["recalled"] = "recalled"
     quotes: tuple[Quote, ...]
     briefing: tuple[Quote, ...] = ()  # an incident's facts, if they are news
+    timeline: tuple[Quote, ...] = ()  # what has happened or was said outside turns since the last one
     note: str = ""  # on what is missing
 
 
@@ -242,6 +243,7 @@ class TurnEnded(LogEvent):
     outcome: Outcome
     by: Person | None = None
     failure: Failure | Literal["internal", "agent"] | None = None
+    draft: str = ""  # the reply that it cut off, since a later turn reads no checkpoints
     detail: str = ""
 
 

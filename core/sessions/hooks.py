@@ -110,6 +110,10 @@ class SessionHooks:
         """When a task ended, in what state and with what result."""
         return None
 
+    def timeline_details(self, entry: Json) -> Sequence[tuple[float, str]]:
+        """For the agent, in English and each with its time, where the entry's sentence only sums them up."""
+        return ()
+
     def session_forked(self, tx: Transaction, fork: Fork) -> None:
         """Copy what belongs to `fork.turn_ids`, each under a new id."""
 

@@ -17,6 +17,7 @@ from core.sessions.events import (
     AskOpened,
     AskResolved,
     Compacted,
+    HistoryFetched,
     ModelReplied,
     Steered,
     TaskStarted,
@@ -98,7 +99,7 @@ class EventLog:
         for given in events:
             for event in (*(_loose_ends(turn, given) if isinstance(given, TurnEnded) else ()), given):
                 session.last_seq, session.updated_at = session.last_seq + 1, now
-                turn = turn.after([_stamped(event, session, now)])
+                turn = turn.after([_stamped(event, session, turn, now)])
                 rows.append(
                     {
                         "seq": session.last_seq,
@@ -131,6 +132,9 @@ class EventLog:
             session.news_seq = event.seq
         if session.audience == "group" and (actor := _actor(event)) and actor.key != session.creator:
             tx.put(Reader, {"session_id": session.id, "person": actor.key}, took_part=True)
+        for quote in event.quotes if isinstance(event, HistoryFetched) else ():
+            if quote.sender:
+                session.note_writer(quote.sender)
         if isinstance(event, ModelReplied | Compacted):
             usage = event.reply.usage if isinstance(event, ModelReplied) else event.usage
             session.input_tokens += usage.input_tokens
@@ -152,6 +156,8 @@ def append_mark(tx: Transaction, session: Session, kind: str, data: Json) -> Non
     session.last_seq, session.updated_at = session.last_seq + 1, time.time()
     row = {"session_id": session.id, "seq": session.last_seq, "turn_id": None, "at": session.updated_at}
     tx.insert(Event, row | {"kind": kind, "data": data})
+    if kind == HAPPENED:
+        session.timeline_seq = session.last_seq
 
 
 def append_late_output(
@@ -182,8 +188,18 @@ def child_turns(tx: Transaction, turn: Turn) -> Iterator[tuple[Session, Turn]]:
                 yield from child_turns(tx, theirs)
 
 
-def _stamped(event: AnyEvent, session: Session, now: float) -> AnyEvent:
-    stamp = {"at": now, "seq": session.last_seq}
+def add_message_to_timeline(
+    tx: Transaction, session: Session, what: str, name: str, text: str, sent_at: float | None
+) -> None:
+    """A person's words, whole. `sent_at` tells them from the same message in a chat's history."""
+    data = {"what": what, "values": {"name": name, "text": text}, "at": sent_at, "is_message": True}
+    append_mark(tx, session, HAPPENED, data)
+
+
+def _stamped(event: AnyEvent, session: Session, turn: Turn, now: float) -> AnyEvent:
+    stamp: Json = {"at": now, "seq": session.last_seq}
+    if isinstance(event, TurnEnded):
+        stamp["draft"] = turn.draft
     if isinstance(event, ToolFinished) and event.environment:
         session.results += 1
         stamp["ref"] = session.results

@@ -94,7 +94,7 @@ class CardPoster:
         if (replied := turn.last(ModelReplied)) and replied in turn.commentary:
             body = self.session_hooks.checked_text(session, turn, replied.reply.text.strip())
             card = Card(language=session.language, body=body)
-            self._want(tx, session, turn, destination, f"said:{turn.id}:{replied.seq}", card)
+            self._put(tx, session, turn, destination, f"said:{turn.id}:{replied.seq}", card)
 
     def show_cards(
         self,
@@ -121,7 +121,7 @@ class CardPoster:
         self, tx: Transaction, session: Session, origin: Place, *, hearing: bool = False
     ) -> list[Destination]:
         destinations = [Destination(origin, is_origin=True)] if origin.platform in self.platforms else []
-        others = self.session_hooks.chats(tx, session, hearing=hearing)
+        others = [] if origin.only_here else self.session_hooks.chats(tx, session, hearing=hearing)
         destinations += [
             Destination(place)
             for place in others

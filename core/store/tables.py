@@ -58,8 +58,15 @@ class Session(SQLModel, table=True):
     turn_id: str | None = Field(default=None, index=True)  # the open turn
     waiting: bool = False  # its open turn can do nothing until a person answers or a subagent reports
     context_since: float | None = Field(default=None, sa_type=Double)  # its thread is known up to here
+    asker: str | None = None  # the sender who has its thread to themselves; empty once another has written
+    timeline_seq: int = 0  # of the latest entry in its timeline
     created_at: float = Field(default_factory=time.time, sa_type=Double)
     updated_at: float = Field(default_factory=time.time, sa_type=Double)
+
+    def note_writer(self, sender: str) -> None:
+        """From a second person's first message on, everyone in its thread must mention Sitrep."""
+        if self.asker and self.asker != sender:
+            self.asker = ""
 
 
 class Reader(SQLModel, table=True):

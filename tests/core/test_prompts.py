@@ -39,6 +39,11 @@ def test_a_result_has_a_tag_to_cite():
         assert isinstance(last, ToolResult) and last.text.startswith("[T3] [prod")
 
 
+def test_the_text_of_a_stopped_answer_is_read():
+    stop = TurnEnded(outcome="stopped", by=ANN, draft="The pool is")
+    assert "The pool is" in read(turn_of(stop))[-1].text
+
+
 def test_a_guess_made_before_any_result_is_not_read_again():
     assert "1.2 GB" not in str(read(turn_of(calls("a", text="Memory is at 1.2 GB"), result())))
 

@@ -47,8 +47,17 @@ COMPOSED = {
     "timeline.{}": [
         *("opened", "opened_by", "fired", "returned", "worsened", "cleared", "resolved", "moved"),
         *("room_made", "room_failed", "not_invited", "cleared_after", "resolved_after"),
-        *("resolved_with_note", "alerts_changed", "verdict", "acknowledged", "acknowledged_with_note"),
+        *(
+            "resolved_with_note",
+            "noted",
+            "checked",
+            "alerts_changed",
+            "verdict",
+            "acknowledged",
+            "acknowledged_with_note",
+        ),
     ],
+    "timeline.said{}": ["", "_by_guest"],
     "timeline.alert_{}": ["fired", "returned", "resolved", "unsure"],
     "timeline.status_{}": ["published", "unknown"],
     "diagnosis.{}": [

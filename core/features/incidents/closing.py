@@ -17,7 +17,7 @@ from core.features.incidents.tables import AlertRow, Choice, Incident, Room
 from core.sessions import records as sessions
 from core.sessions.events import TurnEnded
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import add_to_timeline, open_turn
+from core.sessions.log import HAPPENED, append_mark, open_turn
 from core.sessions.turns import Turns
 from core.store.database import Transaction
 from core.store.tables import Binding, InboxMessage, Session
@@ -63,7 +63,8 @@ class Closer:
         incident.severity = max(incident.severity, old.severity, key=rank)
         if set(counts(tx, incident.id)) - {"resolved"}:
             incident.state, incident.cleared_at = "open", None
-        add_to_timeline(tx, session, "merged", old=label(old.id), into=label(incident.id), name=by.name)
+        values = {"old": label(old.id), "into": label(incident.id), "name": by.name}
+        append_mark(tx, session, HAPPENED, {"what": "merged", "values": values, "includes": old_session.id})
         self._show(tx, old, old_session)
         self._show(tx, incident, session)
         body = strings.markdown(

@@ -21,6 +21,7 @@ from core.features.incidents.hooks import IncidentIntake, IncidentLifecycle, Inc
 from core.features.incidents.incident_jobs import INCIDENT_JOB, IncidentJobs
 from core.features.incidents.opening import Opener
 from core.features.incidents.refresh import Refresher
+from core.features.incidents.remarks import Remarks
 from core.features.incidents.reminders import REMINDER, Reminders
 from core.features.incidents.responding import Responding
 from core.features.incidents.retention import IncidentRetention
@@ -122,6 +123,7 @@ def build(
     silences = Silences(config, silencers, store, engine, rooms)
     silence_commands = SilenceCommands(silences)
     watcher = Watcher(incident_settings, silencers, store, engine, environments, alert_queue, rooms)
+    remarks = Remarks(incident_settings, watchers)
     return IncidentsFeature(
         commands=[
             CommandSpec(name, run, needs_session=False)
@@ -132,7 +134,8 @@ def build(
                 ("silence", silence_commands.silence),
                 ("resolve", responding.resolve),
             )
-        ],
+        ]
+        + [CommandSpec("note", remarks.note)],
         taps={
             "incident": choosing.tap_incident,
             "catch_up": choosing.tap_catch_up,
@@ -150,7 +153,7 @@ def build(
         },
         sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms), watcher),
         turns=IncidentTurns(config, store),
-        intake=IncidentIntake(choosing, routing),
+        intake=IncidentIntake(choosing, routing, remarks),
         views=IncidentViews(incident_list),
         lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention, silences, watcher),
         alert_queue=alert_queue,

@@ -9,17 +9,20 @@ from sqlmodel import col, select, update
 from core.agent.hooks import TurnHooks
 from core.contracts.config import Config
 from core.contracts.messages import Message, Place, Quote, Tap
+from core.contracts.values import Json
 from core.features.incidents import (
     agent,
     cards,
     records,
     routing,
+    timeline,
 )
 from core.features.incidents.alert_queue import AlertQueue
 from core.features.incidents.choosing import Choosing
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.records import INCIDENT, label
 from core.features.incidents.refresh import Refresher
+from core.features.incidents.remarks import Remarks, may_be_unrelated
 from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
@@ -84,6 +87,9 @@ class IncidentSessions(SessionHooks):
     def chats(self, tx: Transaction, session: Session, *, hearing: bool) -> Sequence[Place]:
         return self.rooms.places(tx, session.incident, hearing=hearing) if session.incident else ()
 
+    def timeline_details(self, entry: Json) -> Sequence[tuple[float, str]]:
+        return timeline.alert_details(entry)
+
     def token_budget(self, origin: Place) -> int | None:
         return self.incident_settings.agent_tokens if origin.platform == INCIDENT else None
 
@@ -109,6 +115,7 @@ class IncidentTurns(TurnHooks):
 class IncidentIntake(IntakeHooks):
     choosing: Choosing
     routing: IncidentRouting
+    remarks: Remarks
 
     def find_session(self, tx: Transaction, inbound: Message | Tap, found: Found) -> Found:
         meant = self.routing.find(tx, inbound, found.session)
@@ -117,6 +124,14 @@ class IncidentIntake(IntakeHooks):
             if isinstance(meant, list)
             else Found(meant)
         )
+
+    def listener(self, tx: Transaction, place: Place) -> str | None:
+        return self.remarks.listener(tx, place)
+
+    def queued(self, arrival: Arrival, session: Session, message: Message) -> None:
+        if session.incident and may_be_unrelated(arrival, session.incident, message):
+            place = message.place.model_copy(update={"only_here": True})
+            arrival.row.inbound = message.model_copy(update={"place": place})
 
     def session_started(self, arrival: Arrival, replaced: Session | None) -> None:
         if replaced and replaced.incident:

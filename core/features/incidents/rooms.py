@@ -13,6 +13,7 @@ from core.delivery.tables import OutboxMessage
 from core.diagnosis import cards as diagnosis_cards
 from core.features.incidents import cards, summary_card
 from core.features.incidents.records import UNRESOLVED, Facts, is_flapping, label, page_url
+from core.features.incidents.remarks import offer_notes
 from core.features.incidents.settings import Incidents
 from core.features.incidents.summary import Summary
 from core.features.incidents.tables import Incident, Room
@@ -73,6 +74,10 @@ class Rooms:
                 self.outbox.put(tx, place, f"moved:{name}", moved, thread_for=session.id)
             if chart and self.platforms[place.platform].capabilities.images:
                 self.outbox.put(tx, place, f"chart:{name}", chart, thread_for=session.id, once=True)
+        for place in self.places(tx, incident.id, hearing=True):
+            can = self.platforms[place.platform].capabilities
+            if not (can.overhears or can.session_pages or place.direct):
+                offer_notes(self.outbox, tx, place, language)
 
     def is_shown(self, tx: Transaction, incident: Incident) -> bool:
         return any(_facts_row(tx, incident, place) for place in self.places(tx, incident.id))

@@ -37,6 +37,7 @@ from core.text.markdown import code_span, link, literal, plain_text
 from core.text.strings import Language, Markdown, strings
 
 MOST_ALERTS_IN_BRIEF = 12
+BRIEF_CHARS = 300  # of what someone wrote
 
 Entry = tuple[float, Markdown]
 
@@ -103,14 +104,42 @@ def _own_entries(
     found += [
         (data.get("at") or at, strings.markdown(language, f"timeline.{data['what']}", **data["values"]))
         for at, data in notes
-        if "alerts" not in data
+        if "alerts" not in data and not data.get("is_message")
     ]
+    found += _of_messages([note for note in notes if note[1].get("is_message")], language, most_alerts)
+    # The brief form is posted to chats, and what was asked for one of them stays there.
+    is_passed_on = bool(most_alerts) and len(hooks.chats(tx, session)) > 1
     for turn in filter(None, [*earlier_turns(tx, session, rewound=True), open_turn(tx, session)]):
-        found += _of_turn(hooks, tx, turn, language)
+        stays = is_passed_on and turn.start.message.place.only_here
+        found += _of_turn(hooks, tx, turn, language, changes_only=stays)
     for child in tx.rows(Session, root=session.id):
         for turn in filter(None, [*earlier_turns(tx, child), open_turn(tx, child)]):
             found += _of_turn(hooks, tx, turn, language, changes_only=True)
     return found
+
+
+def _of_messages(notes: list[tuple[float, Json]], language: Language, most: int | None) -> list[Entry]:
+    """With `most`, talk does not crowd out what people did: only the newest remarks stay, and every /note."""
+    remarks = [index for index, (_, data) in enumerate(notes) if data["what"] != "noted"]
+    left_out = set(remarks[:-most] if most else ())
+    found = []
+    for index, (at, data) in enumerate(notes):
+        if index not in left_out:
+            name, text = data["values"]["name"], data["values"]["text"]
+            text = one_line(text, BRIEF_CHARS if most else len(text))
+            sentence = strings.markdown(language, f"timeline.{data['what']}", name=name, text=text)
+            found.append((data["at"] or at, sentence))
+    if left_out:
+        sentence = strings.markdown(language, "timeline.remarks_left_out", count=len(left_out))
+        found.append((notes[min(left_out)][0], sentence))
+    return found
+
+
+def alert_details(entry: Json) -> list[tuple[float, str]]:
+    """For the agent: which alerts fired and which ended."""
+    return [
+        (at, plain_text(text)) for at, text in _of_alerts(entry.get("alerts", []), "en", MOST_ALERTS_IN_BRIEF)
+    ]
 
 
 def _of_alerts(changes: list[Json], language: Language, most: int | None) -> list[Entry]:

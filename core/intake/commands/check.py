@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +12,9 @@ from core.contracts.tools import Environment, Environments, HostFacts, Unreachab
 from core.contracts.values import Refused
 from core.intake.arrival import Arrival
 from core.sessions import rights
+from core.sessions.log import HAPPENED, append_mark
 from core.text.formats import duration, one_line, size, timestamp
+from core.text.markdown import plain_text
 from core.text.redaction import Redactor
 from core.text.strings import Language, strings
 
@@ -33,7 +36,22 @@ class CheckCommand:
             raise Refused("check.barred", environment=name, team=owner)
         arrival.show_later(partial(self._measure, self.environments[name], arrival.language))
 
-    async def _measure(self, environment: Environment, language: Language) -> Card:
+    async def _measure(self, environment: Environment, language: Language) -> Callable[[Arrival], None]:
+        return partial(self._reply, environment.name, await self._card(environment, language))
+
+    def _reply(self, environment: str, card: Card, arrival: Arrival) -> None:
+        """The agent reads the result with the next question."""
+        arrival.show(card)
+        session = arrival.session or arrival.begin_session()
+        if session.asker is None and arrival.place.thread == arrival.inbound.id:
+            session.asker = arrival.inbound.sender.id
+        lines = filter(None, [card.title, *plain_text(card.body).splitlines()])
+        result = self.redactor.redact("; ".join(each.lstrip("-• ") for each in lines))
+        values = {"name": arrival.person.name, "environment": environment, "result": result}
+        if session.audience != "nobody":  # deleted since
+            append_mark(arrival.tx, session, HAPPENED, {"what": "checked", "values": values})
+
+    async def _card(self, environment: Environment, language: Language) -> Card:
         try:
             async with asyncio.timeout(self.config.limits.tool_seconds):
                 facts = await environment.facts()
