@@ -81,3 +81,11 @@ async def test_the_timeline_has_the_marks(world):
     await fire(world)
     await world.seen_once("9352 (unverified)")
     assert "9352 (unverified)" in await world.command("/timeline INC-1")
+
+
+async def test_a_subagents_guess_does_not_vouch_for_its_parent(world, host):
+    await world.start(**host)
+    task = world.model.script(READ, WRONG)
+    await world.ask(Call("agent_dispatch", {"title": "Pool", "task": task}), WRONG)
+    await world.seen_once(MARKED)
+    assert world.model.saw("9352 (unverified) waiters .", "tool")

@@ -41,7 +41,6 @@ from core.store.tables import Session
 
 INSTRUCTIONS = """\
 This is an incident's room. What moved is a lead, not a proven cause. \
-After each claim, cite the result that shows it by its tag, as in [T1]. \
 Give the cause in one cited line that begins "Likely cause:" or "可能原因：", for the incident's card."""
 
 
