@@ -117,7 +117,7 @@ async def test_of_too_many_services_those_with_new_errors_are_read(holding, monk
     logs = {"a": routine(), "b": routine(), "web": routine(), "z": routine(200) + TIMEOUTS}
     found = await examine(await holding(logs), service="web", language="zh")
     assert [each.component for each in found.findings] == ["z"]
-    assert [each.reason for each in found.not_seen] == ["组件超过 2 个，未读取：a, b"]
+    assert [each.reason for each in found.not_seen] == ["组件超过 2 个，未读取：a、b"]
 
 
 async def test_a_configured_secret_is_redacted_before_it_is_masked(holding):

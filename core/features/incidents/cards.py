@@ -9,7 +9,7 @@ from core.contracts.config import Config
 from core.features.incidents.labels import identifying, where
 from core.features.incidents.records import label, page_url
 from core.features.incidents.tables import Incident
-from core.text.formats import local_time, one_line
+from core.text.formats import listed, local_time, one_line
 from core.text.markdown import link, literal
 from core.text.strings import Language, Markdown, strings
 
@@ -31,7 +31,7 @@ def moment(at: float, zone: tzinfo) -> str:
 
 def names_of(alerts: Sequence[Alert]) -> str:
     names = list(dict.fromkeys(one_line(alert.name, 100) for alert in alerts))
-    return ", ".join(names[:MOST_NAMES] + ["…"] * (len(names) > MOST_NAMES))
+    return listed(names, MOST_NAMES)
 
 
 def state_line(incident: Incident, language: Language, zone: tzinfo = UTC) -> str:

@@ -20,7 +20,7 @@ from core.sessions.log import HAPPENED, open_turn, read_turn
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
-from core.text.formats import local_time, one_line
+from core.text.formats import listed, local_time, one_line
 from core.text.markdown import code_span
 from core.text.strings import Language, Markdown, strings
 
@@ -139,7 +139,7 @@ def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: Al
 def _waiting(asked: AskOpened, language: Language) -> str:
     text, subject = partial(strings.markdown, language), asked.subject
     names = [person.name for person in asked.answerers]
-    who = ", ".join(names[:MOST_NAMES] + ["…"] * (len(names) > MOST_NAMES)) or text("summary.a_responder")
+    who = listed(names, MOST_NAMES) or text("summary.a_responder")
     if isinstance(subject, Change):
         return text("summary.for_approval", who=who, change=_shown(subject))
     if isinstance(subject, Question):
