@@ -79,6 +79,6 @@ class Journal:
         if not any((each.seq, each.at) == (own.seq, own.at) for own in tried for each in turn.events):
             known, turn = len(turn.events), self._turns.record(tx, session, turn, decide(turn))
             tried += turn.events[known : known + 1]
-        if session.waiting or (turn.end and not sessions.queued(tx, session)):
+        if session.waiting or (turn.end and not sessions.has_queued(tx, session)):
             session.worker = None
         return replace(claim, seq=session.last_seq, turn=turn, is_released=session.worker is None)

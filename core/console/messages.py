@@ -10,7 +10,6 @@ from core.contracts.messages import Message, Quote, Sender, Tap, Upload
 from core.contracts.values import Invalid, NotFound, Refused, TooLarge, Value
 from core.delivery.platforms import Platforms
 from core.intake.inbox import Intake
-from core.intake.parking import stored
 from core.plugin import ViewHooks
 from core.sessions import records as sessions
 from core.sessions.access import Viewer
@@ -64,7 +63,11 @@ class SessionRequest:
 
     def repeated(self) -> Receipt | None:
         """The receipt of an earlier try of this request."""
-        if (row := stored(self.viewer.tx, self._place, self._id)) is None:
+        if (
+            row := self.viewer.tx.row(
+                InboxMessage, platform=self._place.platform, chat=self._place.chat, origin_id=self._id
+            )
+        ) is None:
             return None
         if row.inbound is None or row.inbound.request != self._digest:
             raise Refused("console.reused_request")

@@ -67,6 +67,7 @@ class Lane:
         self._platform = platform
         self._pacer = pacer
         self._place = place
+        self._pending_here = place.model_dump(include={"platform", "chat", "thread"}) | {"state": "pending"}
         self._blocked = blocked
         self._redactor = redactor
         self._require_lead = partial(replicas.require_lead, replicas.term)
@@ -109,7 +110,7 @@ class Lane:
             card, fits = row.card, self._platform.fits
             cheap = len(card.body) < CHEAP_TO_SPLIT_CHARS
             pages = paginate(card, fits) if cheap else await asyncio.to_thread(paginate, card, fits)
-        delivery = row.delivery.model_copy(deep=True)
+        delivery = row.delivery.editable()
         return Job(row, pages, delivery, delivery.next_step(pages, self._platform.capabilities))
 
     async def _perform(self, job: Job, step: Step) -> Sequence[OutboxMessage]:
@@ -221,7 +222,7 @@ class Lane:
         self._bind_threads(job, tx)
         if blocked:
             self._blocked(tx, job.row, job.pages[0], blocked)
-        return self._pending(tx)
+        return self._pending(tx) if tx.value(OutboxMessage, "id", **self._pending_here) else ()
 
     def _bind_threads(self, job: Job, tx: Transaction) -> None:
         if job.row.thread_for and not self._place.thread and not self._place.direct:
@@ -241,7 +242,4 @@ class Lane:
         )
 
     def _pending(self, tx: Transaction) -> Sequence[OutboxMessage]:
-        place = self._place
-        return tx.readable_rows(
-            OutboxMessage, state="pending", platform=place.platform, chat=place.chat, thread=place.thread
-        )
+        return tx.readable_rows(OutboxMessage, **self._pending_here)

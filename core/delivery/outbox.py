@@ -71,7 +71,7 @@ class Outbox:
         `opens_thread`: the later messages to this place with the same `thread_for` go into its thread.
         """
         where: Json = {"platform": place.platform, "chat": place.chat, "thread": place.thread, "name": name}
-        if not (rows := tx.rows(OutboxMessage, **where)):
+        if not (id := tx.value(OutboxMessage, "id", **where)):
             options = {
                 "reply_token": reply_token,
                 "only_for": only_for,
@@ -80,11 +80,11 @@ class Outbox:
                 "opens_thread_of": thread_for if opens_thread else None,
             }
             tx.insert(OutboxMessage, where | options | {"direct": place.direct, "card": card})
-        elif once or rows[0].card == card:
+        elif once or (row := tx.rows(OutboxMessage, id=id)[0]).card == card:
             return
         else:
-            newer = {"card": card, "version": rows[0].version + 1, "updated_at": time.time()}
-            tx.change(OutboxMessage, {"id": rows[0].id}, state="pending", **newer)
+            newer = {"card": card, "version": row.version + 1, "updated_at": time.time()}
+            tx.change(OutboxMessage, {"id": id}, state="pending", **newer)
         tx.after_commit(self._wake, place.platform, place.chat, place.thread, place.direct)
 
     def resume(self, tx: Transaction) -> None:

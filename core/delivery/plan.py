@@ -64,6 +64,10 @@ class Delivery(BaseModel):
     progress_calls: int = 0
     progress_at: float = 0
 
+    def editable(self) -> "Delivery":
+        """A copy, so that the row's own stays as it is stored."""
+        return self.model_copy(update={"parts": dict(self.parts), "abandoned": list(self.abandoned)})
+
     def next_step(self, pages: list[Card], capabilities: Capabilities) -> Step | None:
         if self.in_flight:
             return self.in_flight

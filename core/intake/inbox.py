@@ -41,7 +41,7 @@ _PARKED = select(InboxMessage.id).where(
 
 
 def _unidentified(tx: Transaction, chat: Chat) -> list[InboxMessage]:
-    ids = tx.execute(_PARKED, {"chat": ":".join(chat)}).scalars().all()
+    ids = tx.connection().execute(_PARKED, {"chat": ":".join(chat)}).scalars().all()
     return [row for id in ids for row in tx.readable_rows(InboxMessage, id=id) if not row.author]
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from core.contracts import metrics
 from core.contracts.config import Limits
-from core.contracts.messages import Inbox, Message, NotStored, Place, Quote, Tap
+from core.contracts.messages import Inbox, Message, NotStored, Quote, Tap
 from core.sessions.records import lock_chat
 from core.store.database import Store, Transaction
 from core.store.tables import InboxMessage
@@ -80,17 +80,11 @@ class ParkingInbox:
             self._intake.report_unstored(*self._unstored.popleft())
 
 
-def stored(tx: Transaction, place: Place, origin_id: str) -> InboxMessage | None:
-    return next(
-        iter(tx.rows(InboxMessage, platform=place.platform, chat=place.chat, origin_id=origin_id)), None
-    )
-
-
 def is_new(tx: Transaction, inbound: Message | Tap) -> bool:
     """Takes its chat's lock."""
     place = inbound.place
     lock_chat(tx, place.platform, place.chat)
-    if stored(tx, place, inbound.id):
+    if tx.value(InboxMessage, "id", platform=place.platform, chat=place.chat, origin_id=inbound.id):
         metrics.received.labels(place.platform, "duplicate").inc()
         return False
     return True

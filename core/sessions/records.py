@@ -33,8 +33,8 @@ def lock_chat(tx: Transaction, platform: str, chat: str) -> None:
 
 def bound_to(tx: Transaction, place: Place) -> Session | None:
     """The place's current session, locked."""
-    bindings = tx.rows(Binding, **_binding_key(place))
-    return lock(tx, bindings[0].session_id) if bindings else None
+    id = tx.value(Binding, "session_id", **_binding_key(place))
+    return lock(tx, id) if id else None
 
 
 def bind(tx: Transaction, place: Place, session: Session) -> None:
@@ -45,6 +45,10 @@ def queued(tx: Transaction, session: Session) -> Sequence[InboxMessage]:
     """The next in line first."""
     rows = tx.readable_rows(InboxMessage, state="queued", session_id=session.id)
     return sorted(rows, key=lambda row: row.position)
+
+
+def has_queued(tx: Transaction, session: Session) -> bool:
+    return bool(tx.value(InboxMessage, "id", state="queued", session_id=session.id))
 
 
 def with_work(tx: Transaction) -> list[str]:
@@ -61,10 +65,10 @@ def with_work(tx: Transaction) -> list[str]:
 
 def chat_default(config: Config, tx: Transaction, place: Place) -> tuple[str, str | None]:
     """The environment and team of a new session: a thread follows the session of its chat, if it has one."""
-    if place.thread and not place.direct:
-        for binding in tx.rows(Binding, **_binding_key(place) | {"thread": ""}):
-            (chat,) = tx.rows(Session, id=binding.session_id)
-            return chat.environment, chat.team
+    is_thread = place.thread and not place.direct
+    if id := is_thread and tx.value(Binding, "session_id", **_binding_key(place) | {"thread": ""}):
+        (chat,) = tx.rows(Session, id=id)
+        return chat.environment, chat.team
     return config.default_environment, None
 
 

@@ -8,7 +8,7 @@ import math
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from queue import PriorityQueue
@@ -82,27 +82,21 @@ class Store:
         """
         if self._waiting >= MOST_WAITING:
             raise StoreError("too many transactions are waiting")
-        loop, result = asyncio.get_running_loop(), Future[T]()
-
-        def transact() -> None:
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(self._transact(work, loop))
-                except BaseException as error:
-                    result.set_exception(error)
-
-        self._queue.put((not urgent, next(self._order), transact))
+        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        job = partial(_in_thread, partial(self._transact, work), result)
+        self._queue.put((not urgent, next(self._order), job))
         self._writers.submit(lambda: self._queue.get()[2]())
         self._waiting += 1
         try:
-            return await asyncio.wrap_future(result)
+            return await result
         finally:
             self._waiting -= 1
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on a snapshot. It cannot write, takes no lock and waits for no writer."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._readers, self._read, work, loop)
+        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._readers.submit(_in_thread, partial(self._read, work), result)
+        return await result
 
     async def run_persistently(
         self,
@@ -161,7 +155,7 @@ class Store:
         self._read_engine.dispose()
         self.engine.dispose()
 
-    def _transact(self, work: Callable[[Transaction], T], loop: asyncio.AbstractEventLoop) -> T:
+    def _transact(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
         is_slow, began = False, math.inf
 
         def attempt() -> tuple[T, Transaction]:
@@ -189,21 +183,16 @@ class Store:
             return was_cut or _sqlstate(error) in RETRIED
 
         with _as_store_error():
-            result, tx = retry_at_once(attempt, when=can_repeat, attempts=ATTEMPTS)
-        for callback in tx.callbacks:
-            loop.call_soon_threadsafe(callback)
-        return result
+            return retry_at_once(attempt, when=can_repeat, attempts=ATTEMPTS)
 
-    def _read(self, work: Callable[[Transaction], T], loop: asyncio.AbstractEventLoop) -> T:
+    def _read(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
         with _as_store_error(), Transaction(self._read_engine) as tx:
             tx.connection().exec_driver_sql("BEGIN" if self.is_sqlite else _SNAPSHOT)
             if not self.is_sqlite:
                 _allow_idling(tx.connection())
             result = work(tx)
             tx.commit()
-        for callback in tx.callbacks:
-            loop.call_soon_threadsafe(callback)
-        return result
+        return result, tx
 
     def _lock(self, connection: sqlalchemy.Connection) -> None:
         # SQLite has no row locks, and would otherwise begin only at the first write.
@@ -223,6 +212,29 @@ def isolated(tx: Transaction, what: str) -> Iterator[None]:
             raise
         del tx.callbacks[known:]
         log.exception("Could not deal with %s", what)
+
+
+def _in_thread(transact: Callable[[], tuple[T, Transaction]], result: asyncio.Future[T]) -> None:
+    """It wakes the loop once, for the callbacks and the result together, since each waking is costly."""
+    loop = result.get_loop()
+
+    def succeed(value: T, tx: Transaction) -> None:
+        for callback in tx.callbacks:
+            loop.call_soon(callback)
+        if not result.cancelled():
+            result.set_result(value)
+
+    def fail(error: BaseException) -> None:
+        if not result.cancelled():
+            # A future refuses this one, and its caller would then wait for good.
+            result.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+
+    if not result.cancelled():
+        try:
+            finish = partial(succeed, *transact())
+        except BaseException as error:
+            finish = partial(fail, error)
+        loop.call_soon_threadsafe(finish)
 
 
 async def _through_outages(attempt: Callable[[], Awaitable[T]], on_failure: Callable[[], None]) -> T:

@@ -44,7 +44,7 @@ class IncidentRouting:
             return bound
         if not place.direct and (quoted := _quoted(tx, message)):
             return lock(tx, quoted)[1]
-        rows = tx.execute(_IN_CHAT, {"platform": place.platform, "chat": place.chat}).all()
+        rows = tx.connection().execute(_IN_CHAT, {"platform": place.platform, "chat": place.chat}).all()
         if not rows:
             return bound
         lately = time.time() - self.incident_settings.continue_seconds
