@@ -30,10 +30,10 @@ class Program(NamedTuple):
     large: bool = False
 
 
-_HEADLESS = ("--headless", "--no-sandbox", "--disable-background-networking", "--disable-component-update")
+_DRAW = ("--no-sandbox", "--disable-background-networking", "--user-data-dir=profile", "--dump-dom", "data:,")
 PROGRAMS = {
     "bwrap": Program("bubblewrap", "bubblewrap", ("--unshare-all", "--ro-bind", "/", "/", "true")),
-    "chromium": Program("chromium", "", (*_HEADLESS, "--user-data-dir=profile", "--dump-dom", "data:,text")),
+    "chromium-headless-shell": Program("chromium-headless-shell", "", _DRAW),
     "curl": Program("curl", "curl"),
     "docker-compose": Program("", "docker-compose", ("config", "--help")),
     "helm": Program("", "kubernetes-helm", ("version",)),
@@ -104,8 +104,8 @@ def _unpack_from_debian(package):
         _run("dpkg-deb", "--extract", archive, UNPACKED)
         archive.unlink()
     for name in (name for name, each in PROGRAMS.items() if each.debian == package):
-        # Debian's /usr/bin/chromium is a script that knows only the installed browser.
-        places = (f"usr/lib/{name}/{name}", f"usr/lib/postgresql/*/bin/{name}", f"usr/bin/{name}")
+        # Debian's /usr/bin/chromium-headless-shell is a script that knows only the installed browser.
+        places = (f"usr/lib/chromium/{name}", f"usr/lib/postgresql/*/bin/{name}", f"usr/bin/{name}")
         for program in [each for place in places for each in UNPACKED.glob(place)][:1]:
             for each in program.parent.iterdir() if name == "initdb" else [program]:
                 _write_launcher(each)

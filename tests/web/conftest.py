@@ -13,6 +13,7 @@ from tests.web.browser import SKIP_GUARD
 from tests.web.site import BOB_TOKEN, Site
 from tests.world import world_of
 
+CHROMIUM = "chromium-headless-shell"  # the whole browser would draw its own window for each test
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
@@ -55,9 +56,9 @@ async def ann(world):
 
 @pytest_asyncio.fixture(scope="session", loop_scope="session")
 async def browser():
-    need("chromium")
+    need(CHROMIUM)
     async with async_playwright() as playwright:
-        path, flags = shutil.which("chromium"), QUIET + NO_GPU
+        path, flags = shutil.which(CHROMIUM), QUIET + NO_GPU
         async with await playwright.chromium.launch(executable_path=path, args=flags) as browser:
             yield browser
 
