@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import os
 
 import pytest
@@ -19,12 +18,6 @@ for variable in list(os.environ):
 os.environ["PATH"] = needs.search_path()
 
 collect_ignore = ["real"]  # `make test-real` names it
-
-
-def pytest_collection_finish():
-    """As `sitrep serve` does: each full collection would walk all that is imported."""
-    gc.freeze()
-    gc.set_threshold(10_000)
 
 
 @pytest.fixture(autouse=True)

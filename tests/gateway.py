@@ -1,4 +1,8 @@
-"""A gateway under test: in this process, which is quick, or as the real `sitrep serve`."""
+"""A gateway under test: in this process, which is quickest, or as a child that runs `sitrep serve`.
+
+A child is forked with its imports done. With `child=INSTALLED` it is the installed program, from its first
+import to its exit, which takes seconds more.
+"""
 
 import asyncio
 import json
@@ -16,10 +20,12 @@ import aiohttp
 
 from bot import serve, settings
 from core.store.database import Store
+from tests import forking
 
 API_TOKEN = "api-token-0123456789abcdef0123456789abcdef"
 SECRET_KEY = "secret-key-0123456789abcdef0123456789abcdef"
 SITREP = str(Path(sys.executable).with_name("sitrep"))
+INSTALLED = "installed"
 
 
 def free_port():
@@ -38,6 +44,14 @@ def write_settings(path, tables):
         return json.dumps(value, ensure_ascii=False)
 
     path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in tables.items() if value is not None))
+
+
+async def installed(*arguments, **options):
+    """Like `forking.sitrep`, with the installed program."""
+    output = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+    return await asyncio.create_subprocess_exec(
+        SITREP, *arguments, start_new_session=True, **output, **options
+    )
 
 
 _stores = []
@@ -84,13 +98,7 @@ class Gateway:
                 serve.gateway(settings.load(self.file), self.file)
             )
             return
-        self.process = await asyncio.create_subprocess_exec(
-            *(SITREP, "serve", "--config", str(self.file)),
-            cwd=self.folder,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-        )
+        self.process = await self._sitrep("serve")
         self._reader = asyncio.create_task(self._read_log())
         async with asyncio.timeout(90):
             while self.process.returncode is None:
@@ -120,20 +128,19 @@ class Gateway:
 
     async def run(self, *arguments):
         """Another `sitrep` command on the same settings. Returns its exit status and output."""
-        process = await asyncio.create_subprocess_exec(
-            *(SITREP, *arguments, "--config", str(self.file)),
-            cwd=self.folder,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-        )
-        output, _ = await process.communicate()
-        return process.returncode, output.decode()
+        process = await self._sitrep(*arguments)
+        output = await process.stdout.read()
+        return await process.wait(), output.decode()
 
     async def get(self, path, token=None):
         return await self._request("GET", path, None, token)
 
     async def post(self, path, body, token=API_TOKEN):
         return await self._request("POST", path, body, token)
+
+    async def _sitrep(self, *arguments):
+        run = forking.sitrep if forking.has_server() and self.child != INSTALLED else installed
+        return await run(*arguments, "--config", str(self.file), cwd=self.folder)
 
     async def _request(self, verb, path, body, token):
         headers = {"Authorization": f"Bearer {token}"} if token else {}

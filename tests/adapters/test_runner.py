@@ -19,8 +19,9 @@ from adapters.environments.settings import EnvironmentSettings
 from bot.cli import app
 from core.contracts.tools import Unreachable
 from core.text.redaction import Redactor
+from tests import forking
 from tests.adapters.test_bash import Sleeper, bash, call, local
-from tests.gateway import SITREP, Gateway
+from tests.gateway import Gateway, installed
 from tests.standins.base import until
 
 TOKEN = "runner-token-0123456789"
@@ -50,12 +51,11 @@ class Rig:
         """A runner in this process, where a second process is not the point."""
         return dial(self.stack, url or self.url, machine(folder or self.folder, name))
 
-    async def start(self, *options, token=TOKEN):
-        process = await asyncio.create_subprocess_exec(
-            *(SITREP, "runner", "--url", self.url, "--name", "Far", "--workdir", str(self.folder), *options),
+    async def start(self, *options, token=TOKEN, run=forking.sitrep):
+        process = await run(
+            *("runner", "--url", self.url, "--name", "Far", "--workdir", str(self.folder), *options),
             cwd=self.folder,
             env=os.environ | {"SITREP_RUNNER_TOKEN": token},
-            stderr=subprocess.PIPE,
         )
         self.stack.push_async_callback(end, process)
         return process
@@ -87,7 +87,7 @@ async def online(far):
 
 
 async def logged(process):
-    return (await asyncio.wait_for(process.stderr.readline(), 60)).decode()
+    return (await asyncio.wait_for(process.stdout.readline(), 60)).decode()
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ async def test_it_serves_a_real_gateway_and_returns_after_its_restart(rig, tmp_p
     rig.url = gateway.url
     rig.stack.push_async_callback(gateway.stop)
     (tmp_path / "note").write_text(f"on the runner {TOKEN}")
-    await rig.start()
+    await rig.start(run=installed)
     for _ in range(2):
         await gateway.start()
         await online(far := gateway.core.environments["far"])
@@ -231,7 +231,8 @@ async def test_a_redirect_is_not_followed(rig, caplog):
 async def test_a_refusal_by_the_gateway_is_one_line_that_names_the_cause(rig):
     await rig.listen()
     process = await rig.start(token="another-token-0123456789")
-    [line] = (await asyncio.wait_for(process.communicate(), 60))[1].decode().splitlines()
+    [line] = (await asyncio.wait_for(process.stdout.read(), 60)).decode().splitlines()
+    await process.wait()
     assert process.returncode == 1 and "refused the token" in line
     with pytest.raises(Rejected, match=r"no enabled \[environments\.near\]"):
         await rig.dial(name="near")
