@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot.features import FEATURES
-from tests.gateway import API_TOKEN
+from tests.gateway import API_TOKEN, INSTALLED
 from tests.standins.model import Say
 from tests.world import word
 
@@ -20,28 +20,18 @@ ROUTE_OF = {
 }
 
 
-def copy_without(feature, folder):
+def copy_without(features, folder):
     for package in ("core", "adapters", "bot"):
         shutil.copytree(ROOT / package, folder / package)  # with their bytecode, which saves seconds
-    for package in ("core", "bot"):
-        shutil.rmtree(folder / package / "features" / feature)
     listing = folder / "bot" / "features" / "__init__.py"
-    listing.write_text(listing.read_text().replace(f'    "{feature}",\n', ""))
+    for feature in features:
+        for package in ("core", "bot"):
+            shutil.rmtree(folder / package / "features" / feature)
+        listing.write_text(listing.read_text().replace(f'    "{feature}",\n', ""))
 
 
-def test_each_folder_is_listed():
-    assert {each.parent.name for each in ROOT.glob("bot/features/*/wiring.py")} == set(FEATURES)
-    assert {each.parent.name for each in ROOT.glob("core/features/*/feature.py")} == set(FEATURES)
-
-
-@pytest.mark.parametrize("feature", FEATURES)
-async def test_a_gateway_without_the_feature_answers_and_serves_its_console(
-    feature, world, tmp_path, monkeypatch
-):
-    copy_without(feature, tmp_path / "source")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"))
-    gateway = await world.start(child=True)
-
+async def answers_and_serves_its_console(world):
+    gateway = world.gateway
     await world.ask(Say(answer := word()))
     await world.seen(answer)
 
@@ -55,15 +45,43 @@ async def test_a_gateway_without_the_feature_answers_and_serves_its_console(
     ] == 202
     assert (await gateway.post("/safari/session/history", {"session_id": session}))[0] == 200
 
+
+def test_each_folder_is_listed():
+    assert {each.parent.name for each in ROOT.glob("bot/features/*/wiring.py")} == set(FEATURES)
+    assert {each.parent.name for each in ROOT.glob("core/features/*/feature.py")} == set(FEATURES)
+
+
+def test_only_a_features_own_folders_import_it():
+    foreign = []
+    for file in (each for package in ("core", "adapters", "bot") for each in ROOT.glob(f"{package}/**/*.py")):
+        named = set(re.findall(r"\b(?:core|bot)\.features(?:\.| import )(\w+)", file.read_text()))
+        own = set(file.relative_to(ROOT).parts[2:3]) if "features" in file.relative_to(ROOT).parts else set()
+        foreign += [(file, name) for name in named.intersection(FEATURES) - own]
+    assert not foreign
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+async def test_the_others_work_without_the_feature(feature, world, monkeypatch, caplog):
+    monkeypatch.setattr("bot.features.FEATURES", [each for each in FEATURES if each != feature])
+    gateway = await world.start()
+    assert feature not in gateway.core.features
+    await answers_and_serves_its_console(world)
+    assert "Traceback" not in caplog.text
+
+
+@pytest.mark.parametrize("deleted", [FEATURES[::2], FEATURES[1::2]], ids=["one half", "the other"])
+async def test_a_gateway_runs_with_the_folders_deleted(deleted, world, tmp_path, monkeypatch):
+    """Half at a time, since a start from other sources takes seconds."""
+    copy_without(deleted, tmp_path / "source")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"))
+    gateway = await world.start(child=INSTALLED)
+    await answers_and_serves_its_console(world)
+
     described = (await gateway.get("/safari/openapi.json"))[1]
-    assert {name for name, path in ROUTE_OF.items() if path in described} == (ROUTE_OF.keys() & FEATURES) - {
-        feature
-    }
+    kept = set(FEATURES) - set(deleted)
+    assert {name for name, path in ROUTE_OF.items() if path in described} == ROUTE_OF.keys() & kept
     assert "Traceback" not in gateway.log
 
-
-async def test_a_removed_features_table_is_an_unknown_setting(world, tmp_path, monkeypatch):
-    copy_without("schedules", tmp_path / "source")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"))
-    with pytest.raises(AssertionError, match="schedules: unknown setting"):
-        await world.start(child=True, schedules=[])
+    if "schedules" in deleted:
+        with pytest.raises(AssertionError, match="schedules: unknown setting"):
+            await world.restart(child=INSTALLED, schedules=[])
