@@ -173,7 +173,7 @@ async def test_a_storm_gets_capped_rooms_and_one_summary(world):
     assert "of their own: 4" in worse.text
     assert worse.text.index("Storm5") < worse.text.index("Storm2")
 
-    await world.command("/incident 6")
+    await world.command("/incident join 6")
     await world.asked_model(5)
     assert "Storm5" in facts(world, 6).text
 

@@ -75,7 +75,7 @@ async def test_a_held_command_is_answered_and_one_held_too_long_is_named(world):
 async def test_a_thread_or_quote_outranks_the_choice(world):
     await two_incidents(world)
     thread = as_said(facts(world, 1))
-    await world.command("/incident 2", reply_to=thread)
+    await world.command("/incident join 2", reply_to=thread)
     assert await heard_by(world, reply_to=thread) == 1
     assert await heard_by(world) == 2
 
@@ -84,8 +84,8 @@ async def test_a_code_outranks_the_choice(world):
     world.model.script(TOUCH, Say(done := word()), key="Errors")
     await two_incidents(world)
     card = await next_ask(world, 0)
-    assert f"Waiting for an answer: {code_of(card)}" in await world.command("/incident 1")
-    await world.command("/incident 2")
+    assert "to approve `echo x >> ran`" in await world.command("/incident 1")
+    await world.command("/incident join 2")
     await world.im.say(f"/allow {code_of(card)}")
     assert "INC-1" in (await world.seen_once(done)).text
     assert runs(world) == {"local": 1}
@@ -94,7 +94,7 @@ async def test_a_code_outranks_the_choice(world):
 async def test_an_old_choice_does_not_outlast_its_incident(world):
     await start(world)
     await fire(world, alert("Errors"))
-    await world.command("/incident 1")
+    await world.command("/incident join 1")
     await fire(world, cleared("Errors"))
     await age(world, 3600)
     await fire(world, alert("Lag"))
@@ -108,8 +108,8 @@ async def test_a_direct_chat_reaches_the_rooms_only_while_its_choice_stands(worl
     await two_incidents(world)
     await world.im.say(f"my {(private := word())}", direct=True)
     await world.settled()
-    await world.command("/incident 1", direct=True)
-    assert "all its rooms see them" in await world.command("/incident 2", direct=True)
+    await world.command("/incident join 1", direct=True)
+    assert "all its rooms see them" in await world.command("/incident join 2", direct=True)
     assert await chats() == {"dm-ann", "ops"}
     assert private not in str(world.model.requests[-1])
 
@@ -124,9 +124,10 @@ async def test_a_latecomer_is_caught_up_and_a_resolved_incident_takes_no_choice(
     world.model.script(Say(diagnosis := word()), key="Errors")
     await two_incidents(world)
     assert diagnosis in await world.command("/incident 1", chat="support", user="bob")
+    await world.command("/incident join 1", chat="support", user="bob")
     assert facts(world, 1).chat == "support"
     await world.command("/resolve INC-2 noise")
-    assert "is over" in await world.command("/incident 2", chat="sales")
+    assert "is over" in await world.command("/incident join 2", chat="sales")
     assert await heard_by(world, chat="sales") is None
     assert "no incident 9" in await world.command("/incident 9")
 
@@ -182,7 +183,7 @@ async def test_guests_see_an_incident_only_if_a_responder_brings_it(world):
     for text in ("/incident list", "/incident 1"):
         assert "only a responder" in await world.command(text, chat="shared", user="bob")
     assert facts(world).chat == "ops"
-    await world.command("/incident 1", chat="shared")
+    await world.command("/incident join 1", chat="shared")
     assert facts(world).chat == "shared"
 
 

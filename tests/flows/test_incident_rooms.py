@@ -80,8 +80,8 @@ async def test_a_room_that_cannot_be_made_gives_way_to_the_routes_chats_or_direc
     for im, reason in zip(world.platforms, reasons, strict=True):
         assert (facts(world, im=im).chat, (await world.seen_once(diagnosis, im=im)).chat) == ("ops", "ops")
         assert [each.chat for each in world.showing(reason, im)] == ["ops", "dm-sam"]
-        assert "/incident 2" in im.chat("dm-sam")[0].text
-    await world.command("/incident 2", user="sam", direct=True)
+        assert "/incident join 2" in im.chat("dm-sam")[0].text
+    await world.command("/incident join 2", user="sam", direct=True)
     assert facts(world, 2).chat == "dm-sam"
 
 
@@ -153,7 +153,7 @@ async def test_where_no_room_can_be_made_warroom_uses_the_group_or_says_what_to_
     await start(world, model=None)
     await world.command("/warroom Checkout is slow")
     assert facts(world).chat == "ops"
-    assert "/incident 2" in await world.command("/warroom Mail is late", direct=True)
+    assert "/incident join 2" in await world.command("/warroom Mail is late", direct=True)
     assert [each.title for each in await incidents(world)] == ["Checkout is slow", "Mail is late"]
 
 
