@@ -137,7 +137,9 @@ class History:
         return sender.get("id") == self._app_id or (addressed and sender.get("sender_type") == "user")
 
     def _quote(self, item: Json, family: list[Json]) -> Quote:
-        return Quote(author=self._author(item), text=self._text(item, family), at=_time(item))
+        sender = (item.get("sender") or {}).get("id") or ""
+        text, theirs = self._text(item, family), sender * (sender != self._app_id)
+        return Quote(author=self._author(item), text=text, at=_time(item), sender=theirs)
 
     def _text(self, item: Json, family: list[Json]) -> str:
         if item.get("deleted"):

@@ -1,5 +1,6 @@
-"""Feishu's events as messages and taps. Whatever is not for Sitrep gives None."""
+"""Feishu's events as messages and taps. Whatever no person wrote or pressed gives None."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from adapters.feishu import files, reading
@@ -37,8 +38,11 @@ def message(payload: Json, bot: str, people: People) -> Message | None:
     sent, author = parsed.event.message, parsed.event.sender
     direct = sent.chat_type == "p2p"
     mentioned = [(each.key, each.id and each.id.open_id, each.name) for each in sent.mentions or []]
-    if author.sender_type != "user" or not (direct or any(user == bot for _, user, _ in mentioned)):
+    if author.sender_type != "user":
         return None
+    for_sitrep = direct or any(user == bot for _, user, _ in mentioned)
+    others = mentioned or "@_all" in (sent.content or "")
+    names_of = people.name if for_sitrep else people.known_name  # chatter must cost no call
     if sent.message_type in _FETCHED:
         content = reading.Content(_FETCHED[sent.message_type])
     else:
@@ -55,8 +59,9 @@ def message(payload: Json, bot: str, people: People) -> Message | None:
     envelope = Message(
         id=sent.message_id,
         place=Place(platform="feishu", chat=sent.chat_id, thread=thread, direct=direct),
-        sender=_sender(author.sender_id.open_id, author.tenant_key, parsed.header.tenant_key, people),
+        sender=_sender(author.sender_id.open_id, author.tenant_key, parsed.header.tenant_key, names_of),
         text="",
+        mentions="sitrep" if for_sitrep else "others" if others else "nobody",
         sent_at=int(sent.create_time) / 1000,
         has_context=bool(origin.forwards or origin.quoted or (sent.thread_id and sent.root_id)),
         reply_token=origin.model_dump_json(exclude_defaults=True),
@@ -86,7 +91,7 @@ def tap(payload: Json, people: People) -> Tap | None:
             thread=value.get("thread", ""),
             direct=value.get("direct", False),
         ),
-        sender=_sender(operator.open_id, operator.tenant_key, parsed.header.tenant_key, people),
+        sender=_sender(operator.open_id, operator.tenant_key, parsed.header.tenant_key, people.name),
         action=name,
         values={field: _entered(given) for field, given in (action.form_value or {}).items() if given},
     )
@@ -99,7 +104,7 @@ def _entered(given: Any) -> list[str]:
     return [str(each) for each in given] if isinstance(given, list) else [str(given)]
 
 
-def _sender(user: str, tenant: str | None, ours: str | None, people: People) -> Sender:
+def _sender(user: str, tenant: str | None, ours: str | None, name: Callable[[str], str]) -> Sender:
     payloads.require_id(user)  # before it is looked up
     standing: Standing = "unknown" if not (tenant and ours) else "internal" if tenant == ours else "external"
-    return Sender(id=user, name=people.name(user) if standing == "internal" else "", standing=standing)
+    return Sender(id=user, name=name(user) if standing == "internal" else "", standing=standing)

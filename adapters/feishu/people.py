@@ -1,4 +1,4 @@
-"""People's names. Events carry none, and nothing ever waits for one."""
+"""People's names. Events carry none, and no message to Sitrep waits for one."""
 
 import asyncio
 import logging
@@ -32,16 +32,28 @@ class People:
             with suppress(asyncio.QueueFull):
                 self._waiting.put_nowait(user)
                 self._asked[user] = True
+        return self.known_name(user)
+
+    def known_name(self, user: str) -> str:
         return self._names.get(user, "")
+
+    async def find_name(self, user: str) -> str:
+        """Empty if Feishu does not tell it at once."""
+        if user not in self._asked:
+            self._asked[user] = True
+            await self._look_up(user, seconds=0)
+        return self.known_name(user)
 
     async def look_up_forever(self) -> NoReturn:
         while True:
-            user = await self._waiting.get()
-            try:
-                path = f"/contact/v3/users/{user}"
-                found = await with_retries(partial(self._api.call, "GET", path, user_id_type="open_id"))
-                self._names[user] = (found.get("user") or {}).get("name") or ""
-            except PlatformError as error:
-                if isinstance(error, Outage):
-                    self._asked.pop(user, None)
-                log.info("feishu: found no name for %s: %s", user, error)
+            await self._look_up(await self._waiting.get())
+
+    async def _look_up(self, user: str, seconds: float | None = None) -> None:
+        call = partial(self._api.call, "GET", f"/contact/v3/users/{user}", user_id_type="open_id")
+        try:
+            found = await with_retries(call, seconds=seconds)
+            self._names[user] = (found.get("user") or {}).get("name") or ""
+        except PlatformError as error:
+            if isinstance(error, Outage):
+                self._asked.pop(user, None)
+            log.info("feishu: found no name for %s: %s", user, error)

@@ -18,7 +18,7 @@ from adapters.feishu.settings import PROGRESS_SECONDS, FeishuSettings
 from adapters.feishu.taps import Taps
 from adapters.feishu.webhook import Webhook
 from core.contracts.cards import Card, marked
-from core.contracts.messages import Inbox, Message, NotStored, Place, Quote, Upload
+from core.contracts.messages import Inbox, Message, NotStored, Place, Quote, Sender, Upload, is_overheard
 from core.contracts.platform import (
     Capabilities,
     CardRefused,
@@ -101,6 +101,7 @@ class Feishu(Platform):
         chores = [
             asyncio.create_task(self._api.keep_token_fresh()),
             asyncio.create_task(self._people.look_up_forever()),
+            asyncio.create_task(self._check_overhearing()),
         ]
         try:
             await self._connection.run()
@@ -171,6 +172,10 @@ class Feishu(Platform):
         reaction = {"reaction_type": {"emoji_type": "OnIt"}}
         await self._api.call("POST", f"/im/v1/messages/{message.id}/reactions", reaction)
 
+    async def identify(self, sender: Sender) -> Sender:
+        name = await self._people.find_name(sender.id) if sender.standing == "internal" else ""
+        return sender.model_copy(update={"name": name})
+
     async def context(self, message: Message, since: float | None) -> list[Quote]:
         return await self._history.context(message, since)
 
@@ -182,6 +187,11 @@ class Feishu(Platform):
 
     def direct_place(self, user: str) -> Place:
         return Place(platform=self.name, chat=user, direct=True)
+
+    async def _check_overhearing(self) -> None:
+        with suppress(PlatformError):
+            overhears = scopes.EVERY_MESSAGE in await scopes.granted_to(self._api)
+            self.capabilities = replace(self.capabilities, overhears=overhears)
 
     async def _post(self, outgoing: Outgoing, kind: str, content: Json) -> Posted:
         body = {"msg_type": kind, "content": to_json(content), "uuid": outgoing.key}
@@ -219,6 +229,8 @@ class Feishu(Platform):
             if kind == inbound.MESSAGE and (
                 said := inbound.message(payload, await self._api.bot(), self._people)
             ):
+                if is_overheard(said) and not self.capabilities.overhears:  # the scope was added since
+                    self.capabilities = replace(self.capabilities, overhears=True)
                 await inbox.accept(said)
         except (NotStored, PlatformError):
             return None

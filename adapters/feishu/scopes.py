@@ -3,6 +3,7 @@
 from adapters.feishu.api import Api
 from core.contracts.platform import Check, PlatformError
 
+EVERY_MESSAGE = "im:message.group_msg"
 _WHOLE_DIRECTORY = (
     "contact:contact:readonly_as_app",
     "contact:contact:readonly",
@@ -17,7 +18,8 @@ NEEDED = {
     "edit cards": ("im:message:update", "im:message:send_as_bot", "im:message"),
     "react": ("im:message.reactions:write_only", "im:message"),
     "read quotes, forwards and files": ("im:message:readonly", "im:message"),
-    "read quotes and threads in a group": ("im:message.group_msg",),
+    "read quotes and threads in a group": (EVERY_MESSAGE,),
+    "hear war rooms and follow-ups without a mention": (EVERY_MESSAGE,),
 }
 OPTIONAL = {
     # One scope allows the call, and the other puts the name in its answer.
@@ -32,16 +34,20 @@ OPTIONAL = {
 _GRANTED = 1
 
 
-async def findings(api: Api) -> list[Check]:
-    try:
-        listed = (await api.call("GET", "/application/v6/scopes")).get("scopes") or []
-    except PlatformError as error:
-        return [Check("untested", "permissions", f"Feishu did not list them: {error}")]
-    granted = {
+async def granted_to(api: Api) -> set[str]:
+    listed = (await api.call("GET", "/application/v6/scopes")).get("scopes") or []
+    return {
         scope.get("scope_name")
         for scope in listed
         if scope.get("grant_status") == _GRANTED and scope.get("scope_type") != "user"
     }
+
+
+async def findings(api: Api) -> list[Check]:
+    try:
+        granted = await granted_to(api)
+    except PlatformError as error:
+        return [Check("untested", "permissions", f"Feishu did not list them: {error}")]
     return [
         _finding(use, scopes, not granted.isdisjoint(scopes)) for use, scopes in (NEEDED | OPTIONAL).items()
     ]

@@ -7,7 +7,7 @@ from collections import deque
 from functools import partial
 
 from adapters.slack import files, reading
-from adapters.slack.api import Api, TooManyPages
+from adapters.slack.api import Api, Identity, TooManyPages
 from adapters.slack.inbound import is_for_sitrep
 from adapters.slack.people import People
 from core.contracts.messages import Message, Quote, Upload
@@ -71,7 +71,11 @@ async def thread(
     await _learn_names(people, [*root, *reversed(replies)])
     left_out = count - len(replies)
     gap = [Quote(author="Sitrep", text=f"[{left_out} earlier replies are left out]")] if left_out else []
-    quotes = [*(_quote(each, people) for each in root), *gap, *(_quote(each, people) for each in replies)]
+    quotes = [
+        *(_quote(each, people, me) for each in root),
+        *gap,
+        *(_quote(each, people, me) for each in replies),
+    ]
     uploads, _ = files.attached(*(each for each in (*root, *replies) if each.get("user") != me.user))
     return [quote for quote in quotes + end if quote.text], uploads
 
@@ -97,7 +101,7 @@ async def room_context(api: Api, people: People, channel: str) -> list[Quote]:
         if each.get("user") != me.user and not each.get("subtype", "").endswith(("_join", "_leave"))
     ]
     await _learn_names(people, said)
-    return [quote for each in reversed(said) if (quote := _quote(each, people)).text]
+    return [quote for each in reversed(said) if (quote := _quote(each, people, me)).text]
 
 
 async def _learn_names(people: People, messages: list[Json]) -> None:
@@ -108,8 +112,10 @@ async def _learn_names(people: People, messages: list[Json]) -> None:
     await asyncio.gather(*look_ups, return_exceptions=True)  # an id will do for a name
 
 
-def _quote(message: Json, people: People) -> Quote:
+def _quote(message: Json, people: People, me: Identity) -> Quote:
     author = people.name(message.get("user", "someone"))
     if "bot_id" in message:
         author = f"{message.get('username') or message.get('bot_profile', {}).get('name') or author} (bot)"
-    return Quote(author=author, text=reading.whole_message(message, people.name), at=float(message["ts"]))
+    sender = message.get("user") or message.get("bot_id") or ""
+    text = reading.whole_message(message, people.name)
+    return Quote(author=author, text=text, at=float(message["ts"]), sender=sender * (sender != me.user))

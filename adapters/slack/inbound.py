@@ -1,4 +1,4 @@
-"""Slack's payloads as messages and taps. Whatever is not for Sitrep gives None."""
+"""Slack's payloads as messages and taps. Whatever no person wrote or pressed gives None."""
 
 import re
 import time
@@ -13,6 +13,7 @@ from core.text import syntax
 
 SLASH_ID = "slash:"  # starts the id of a slash command, which is no message in Slack
 _PERSONAL_SUBTYPES = (None, "file_share", "thread_broadcast")
+_ANY_MENTION = re.compile(r"<@|<!(?:here|channel|everyone|subteam)")
 _BANG = re.compile(r"[!！]\S")
 
 
@@ -38,14 +39,14 @@ def _message(event: Json, me: Identity, people: People) -> Message | None:
     if event.get("type") not in ("message", "app_mention") or not _is_personal(event, me):
         return None
     direct = _is_direct(event["channel"])
-    if not direct and not is_for_sitrep(event, me):
-        return None
+    others = _ANY_MENTION.search(event.get("text") or "")
     ts, root = event["ts"], event.get("thread_ts") or ""
     envelope = Message(
         id=ts,
         place=_place(event["channel"], root, ts),
         sender=people.sender(event["user"], event.get("user_team"), me),
         text="",
+        mentions="sitrep" if direct or is_for_sitrep(event, me) else "others" if others else "nobody",
         sent_at=float(ts),
         has_context=not direct and root not in ("", ts),
     )

@@ -79,7 +79,14 @@ class Slack(Platform):
             await self._api.socket_url()
 
     async def inspect(self) -> list[Check]:
-        return [Check("ok", "credentials"), *await scopes.findings(self._api)]
+        how = (
+            "Slack does not list an app's events; it needs message.channels, message.groups and message.mpim"
+        )
+        return [
+            Check("ok", "credentials"),
+            *await scopes.findings(self._api),
+            Check("untested", "messages without a mention", how),
+        ]
 
     def routes(self) -> Sequence[web.AbstractRouteDef]:
         if not isinstance(self._connection, SocketMode):

@@ -13,12 +13,12 @@ from sqlmodel import col, select
 from core.contracts import metrics
 from core.contracts.cards import Card
 from core.contracts.config import Config
-from core.contracts.messages import Message, NotStored, Sender, Tap
+from core.contracts.messages import Message, NotStored, Sender, Tap, is_overheard
 from core.contracts.platform import PlatformError
 from core.contracts.retry import Outage, with_retries
 from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
-from core.intake.parking import Chat, is_new, redacted, row_of
+from core.intake.parking import Chat, is_new, origin_id, redacted, row_of
 from core.intake.routing import LATEST_SECONDS, Router
 from core.runtime.background import Background
 from core.sessions.records import lock_chat
@@ -30,6 +30,7 @@ from core.text.strings import strings
 log = logging.getLogger(__name__)
 
 IDENTIFY_SECONDS = 10
+OVERHEARD_SECONDS = 3  # to learn who wrote a remark, while the chat's later messages wait
 FORGOTTEN_SECONDS = 10
 
 
@@ -43,6 +44,10 @@ _PARKED = select(InboxMessage.id).where(
 def _unidentified(tx: Transaction, chat: Chat) -> list[InboxMessage]:
     ids = tx.connection().execute(_PARKED, {"chat": ":".join(chat)}).scalars().all()
     return [row for id in ids for row in tx.readable_rows(InboxMessage, id=id) if not row.author]
+
+
+def _needs_look_up(inbound: Message | Tap) -> bool:
+    return inbound.sender.standing is None or (is_overheard(inbound) and not inbound.sender.name)
 
 
 def _refuse(id: str, tx: Transaction) -> None:
@@ -76,15 +81,19 @@ class Intake:
     async def accept(self, inbound: Message | Tap) -> str:
         chat = (inbound.place.platform, inbound.place.chat)
         async with self._storing.setdefault(chat, asyncio.Lock()):
-            if self._stored.get((chat, inbound.id)):
+            if self._stored.get((chat, origin_id(inbound))):
                 metrics.received.labels(chat[0], "duplicate").inc()
                 return ""
             try:
+                if is_overheard(inbound) and not await self._store.read(
+                    partial(self._router.overhearing.may_matter, inbound)
+                ):
+                    return ""
                 toast = await self._store.run(partial(self._keep, inbound), urgent=True)
             except Exception as error:
                 self.report_unstored(inbound, error)
                 raise NotStored from error
-            self._stored[chat, inbound.id] = True
+            self._stored[chat, origin_id(inbound)] = True
             return toast
 
     def submit(
@@ -119,7 +128,7 @@ class Intake:
             return ""
         inbound = self._redacted(inbound)
         row, toast = row_of(inbound), ""
-        if inbound.sender.standing is None or (isinstance(inbound, Message) and _unidentified(tx, chat)):
+        if _needs_look_up(inbound) or (isinstance(inbound, Message) and _unidentified(tx, chat)):
             tx.after_commit(self._schedule, chat)
         else:
             toasts = self._platforms[row.platform].capabilities.toasts
@@ -152,13 +161,13 @@ class Intake:
         while row := await self._store.read_persistently(first):
             inbound = row.inbound
             assert inbound
-            sender = inbound.sender if inbound.sender.standing else await self._identify(row, inbound.sender)
+            sender = await self._identify(row, inbound) if _needs_look_up(inbound) else inbound.sender
             inbound = self._redacted(inbound.model_copy(update={"sender": sender}))
             try:
                 await self._store.run_persistently(partial(self._deal_with, row, inbound))
             except Exception as error:  # it must not hold up the chat for good
                 await self._store.run_persistently(partial(_refuse, row.id))
-                self._stored.pop((chat, inbound.id), None)
+                self._stored.pop((chat, origin_id(inbound)), None)
                 self.report_unstored(inbound, error)
             if again:
                 return
@@ -169,12 +178,14 @@ class Intake:
         if (row.state, row.author) == ("parked", seen.author):
             self._route(tx, row, inbound, False)
 
-    async def _identify(self, row: InboxMessage, sender: Sender) -> Sender:
+    async def _identify(self, row: InboxMessage, inbound: Message | Tap) -> Sender:
         """Still without a standing if the platform was down until the message was too old to act on."""
+        sender = inbound.sender
         look_up = partial(self._platforms[row.platform].identify, sender)
         left = row.received_at + LATEST_SECONDS - time.time()
+        each, left = (OVERHEARD_SECONDS,) * 2 if is_overheard(inbound) else (IDENTIFY_SECONDS, left)
         try:
-            return await with_retries(look_up, attempt_seconds=IDENTIFY_SECONDS, seconds=left)
+            return await with_retries(look_up, attempt_seconds=each, seconds=left)
         except PlatformError as error:
             log.warning("%s: could not look up %s: %r", row.platform, sender.id, error)
             return sender if isinstance(error, Outage) else sender.model_copy(update={"standing": "unknown"})
@@ -188,7 +199,7 @@ class Intake:
             "%s: a message was not stored: %s", chat[0], error, exc_info=not isinstance(error, StoreError)
         )
         metrics.received.labels(chat[0], "not_stored").inc()
-        if (chat, inbound.id) not in self._stored:
+        if (chat, inbound.id) not in self._stored and not is_overheard(inbound):
             self._stored[chat, inbound.id] = False
             language = self._config.language
             card = Card(language=language, tone="bad", body=strings.markdown(language, "intake.not_stored"))

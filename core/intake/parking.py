@@ -11,7 +11,7 @@ from typing import Protocol
 
 from core.contracts import metrics
 from core.contracts.config import Limits
-from core.contracts.messages import Inbox, Message, NotStored, Quote, Tap
+from core.contracts.messages import Inbox, Message, NotStored, Quote, Tap, is_overheard
 from core.sessions.records import lock_chat
 from core.store.database import Store, Transaction
 from core.store.tables import InboxMessage
@@ -80,11 +80,17 @@ class ParkingInbox:
             self._intake.report_unstored(*self._unstored.popleft())
 
 
+def origin_id(inbound: Message | Tap) -> str:
+    """An edit that adds a forgotten mention keeps the message's id, and must not be taken for a duplicate."""
+    return f"overheard:{inbound.id}" if is_overheard(inbound) else inbound.id
+
+
 def is_new(tx: Transaction, inbound: Message | Tap) -> bool:
     """Takes its chat's lock."""
     place = inbound.place
     lock_chat(tx, place.platform, place.chat)
-    if tx.value(InboxMessage, "id", platform=place.platform, chat=place.chat, origin_id=inbound.id):
+    here = {"platform": place.platform, "chat": place.chat}
+    if any(tx.value(InboxMessage, "id", **here, origin_id=id) for id in {inbound.id, origin_id(inbound)}):
         metrics.received.labels(place.platform, "duplicate").inc()
         return False
     return True
@@ -95,7 +101,7 @@ def row_of(inbound: Message | Tap) -> InboxMessage:
         id=new_id("m"),
         platform=inbound.place.platform,
         chat=inbound.place.chat,
-        origin_id=inbound.id,
+        origin_id=origin_id(inbound),
         state="parked",
         inbound=inbound,
     )

@@ -5,7 +5,7 @@ import time
 import uuid
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from core.contracts.messages import Message, NotStored, Tap
+from core.contracts.messages import Message, NotStored, Tap, is_overheard
 from core.contracts.platform import Outgoing
 from tests.standins.base import until
 
@@ -13,12 +13,16 @@ from tests.standins.base import until
 class RecordingInbox:
     def __init__(self):
         self.accepted = []  # duplicates too
+        self.overheard = []
         self.offered = 0
         self.failing = False
         self.open = asyncio.Event()  # cleared, storing takes until it is set
         self.open.set()
 
     async def accept(self, inbound):
+        if is_overheard(inbound):
+            self.overheard.append(inbound)
+            return ""
         self.offered += 1
         await self.open.wait()
         if self.failing:

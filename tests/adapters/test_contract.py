@@ -83,10 +83,12 @@ async def test_a_colleague_is_internal(rig):
     assert (sender.standing or (await rig.platform.identify(sender)).standing) == "internal"
 
 
-async def test_group_talk_is_dropped_and_a_direct_message_is_answered_there(rig):
+async def test_group_talk_is_kept_apart_and_a_direct_message_is_answered_there(rig):
     await rig.im.say("lunch?", mention=False)
     message = await rig.hear("hello", direct=True)
     assert rig.inbox.messages == [message]
+    overheard = [(each.text, each.mentions) for each in rig.inbox.overheard]
+    assert overheard == [("lunch?", "nobody")] * rig.platform.capabilities.overhears
     assert message.place.direct
     assert (await rig.show(Card(kind="answer", body="hi"), message)).chat == "dm-ann"
 

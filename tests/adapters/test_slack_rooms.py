@@ -147,5 +147,6 @@ async def test_a_room_is_described_as_far_as_the_scopes_allow(rig):
 
 async def test_the_doctor_calls_the_scopes_of_rooms_and_charts_optional(rig):
     rig.im.scopes = sorted(scopes.NEEDED)
-    rest = [each for each in await rig.platform.inspect() if each.state != "ok"]
+    *rest, events = [each for each in await rig.platform.inspect() if each.state != "ok"]
+    assert (events.state, "message.channels" in events.detail) == ("untested", True)
     assert [(each.state, each.detail[:9]) for each in rest] == [("untested", "optional:")] * 4
