@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.contracts.messages import Message, Place
+from core.contracts.values import Refused
+from core.intake import pasted_keys
 from core.intake.arrival import Arrival
 from core.intake.hooks import IntakeHooks
 from core.runtime.watchers import Watchers
@@ -16,6 +18,7 @@ from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import add_message_to_timeline
 from core.store.database import Transaction
 from core.store.tables import Binding, InboxMessage, Session
+from core.text.redaction import REDACTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,12 @@ class Overhearing:
         known = arrival.directory.person(f"{message.place.platform}:{sender.id}", sender.name)
         name = known.name if known else sender.name or sender.id
         what = "said_by_guest" if sender.standing == "external" else "said"
-        if text := readable(message, arrival.config.limits.message_chars):
+        text = readable(message, arrival.config.limits.message_chars)
+        try:
+            pasted_keys.guard(arrival, message.text)
+        except Refused:
+            text = REDACTED
+        if text:
             add_message_to_timeline(arrival.tx, session, what, name, text, message.sent_at)
             arrival.tx.after_commit(self.watchers.wake, session.id)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from core.features.incidents.conclusion import conclusion_in
 from core.features.incidents.records import INCIDENT, lock
+from core.features.incidents.remarks import stays_in_its_group
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.tables import Incident
 from core.sessions.events import AnyEvent, AskOpened, AskResolved, ToolFinished, ToolStarted, TurnEnded
@@ -24,7 +25,8 @@ class Refresher:
             if any(_is_of_change(turn, each) for each in events):
                 self.refresh(tx, tx.get_one(Session, session.root))
         elif session.incident and any(_is_news(turn, each) for each in events):
-            if any(_may_conclude(each) for each in events):
+            stays = stays_in_its_group(self.session_hooks, tx, session, turn)
+            if not stays and any(_may_conclude(each) for each in events):
                 self._conclude(lock(tx, session.incident)[0], session, turn)
             self.refresh(tx, session)
 

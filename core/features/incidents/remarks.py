@@ -16,7 +16,9 @@ from core.features.incidents.tables import Choice, Incident, Room
 from core.intake.arrival import Arrival
 from core.intake.overhearing import readable
 from core.runtime.watchers import Watchers
+from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import add_message_to_timeline
+from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Binding, Session
 from core.text.formats import fold
@@ -74,3 +76,8 @@ def may_be_unrelated(arrival: Arrival, number: int, message: Message) -> bool:
         or arrival.tx.rows(Room, **here, dedicated=True)
         or arrival.tx.rows(Choice, **here, person=message.sender.id)
     )
+
+
+def stays_in_its_group(hooks: AllSessionHooks, tx: Transaction, session: Session, turn: Turn) -> bool:
+    """Then no card that all the incident's rooms get may quote it."""
+    return turn.start.message.place.only_here and len(hooks.chats(tx, session)) > 1

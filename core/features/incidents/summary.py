@@ -12,6 +12,7 @@ from core.contracts.questions import Change, Question
 from core.diagnosis.words import Words
 from core.features.incidents import silence_records, watch_records
 from core.features.incidents.records import Facts
+from core.features.incidents.remarks import stays_in_its_group
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
 from core.sessions.events import AskOpened, TaskStarted, ToolFinished, ToolStarted
@@ -68,6 +69,7 @@ class Summary:
             if is_untouched
             else [line for each in hooks for line in each.waiting_for(tx, session, language)]
         )
+        asks = turn.open_asks if turn and not stays_in_its_group(hooks, tx, session, turn) else []
         silences = silence_records.live(tx, incident.id)
         covered = sum(len(each.keys) for each in silences if each.state == "active")
         return cls(
@@ -75,7 +77,7 @@ class Summary:
             facts=facts,
             cause=_cause(incident, language, zone),
             done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for at, sentence in done],
-            waiting=[_waiting(asked, language) for asked in (turn.open_asks if turn else ())] + waiting,
+            waiting=[_waiting(asked, language) for asked in asks] + waiting,
             reading=watch_records.card_line(tx, incident, language, zone),
             notes=silence_records.card_lines(silences, language, zone),
             can_silence=facts.counts.get("firing", 0) > covered,

@@ -15,6 +15,7 @@ from core.contracts.values import Json, Value
 from core.features.incidents import cards
 from core.features.incidents.labels import identifying, where
 from core.features.incidents.records import INCIDENT, label, page_url
+from core.features.incidents.remarks import stays_in_its_group
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
 from core.sessions.events import (
@@ -107,10 +108,8 @@ def _own_entries(
         if "alerts" not in data and not data.get("is_message")
     ]
     found += _of_messages([note for note in notes if note[1].get("is_message")], language, most_alerts)
-    # The brief form is posted to chats, and what was asked for one of them stays there.
-    is_passed_on = bool(most_alerts) and len(hooks.chats(tx, session)) > 1
     for turn in filter(None, [*earlier_turns(tx, session, rewound=True), open_turn(tx, session)]):
-        stays = is_passed_on and turn.start.message.place.only_here
+        stays = bool(most_alerts) and stays_in_its_group(hooks, tx, session, turn)  # the brief form is posted
         found += _of_turn(hooks, tx, turn, language, changes_only=stays)
     for child in tx.rows(Session, root=session.id):
         for turn in filter(None, [*earlier_turns(tx, child), open_turn(tx, child)]):
