@@ -131,6 +131,7 @@ def capability_table():
     classes: list[type[Platform]] = [resolve_name(path) for path in PLATFORMS.values()]
     rows = {
         "Threads": lambda can: yes(can.threads),
+        "Hears without a mention": lambda can: yes(can.overhears),
         "Receipt": lambda can: "a reaction" if can.receipts else "the live card",
         "Buttons": lambda can: yes(can.buttons),
         "Inputs": lambda can: ", ".join(sorted(can.inputs)) or "none",
