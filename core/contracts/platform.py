@@ -44,6 +44,7 @@ class Capabilities:
     inputs: frozenset[str] = frozenset()  # the kinds of `Input` that it draws
     posts_per_chat: Rate | None = None
     edits: Rate | None = None  # shared by all chats
+    edit_seconds: float = 0  # between two edits of one notice
     receipt_rate: Rate | None = None
     progress_seconds: float = 1  # before the first edit of a live card
     progress_slowdown: float = 1  # each later gap is this many times the one before

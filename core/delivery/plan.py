@@ -96,6 +96,8 @@ class Delivery(BaseModel):
             posted = posted.model_copy(update={"editable": posted.editable and not step.plain})
             self.parts[step.page] = Part(posted=posted, digest=step.digest)
             self.told = step.summary
+        if step.action == "edit" and step.card.kind == "notice":
+            self.retry_at = now + capabilities.edit_seconds
         if not step.urgent:
             gap = capabilities.progress_seconds * capabilities.progress_slowdown**self.progress_calls
             self.progress_at = now + gap

@@ -1,7 +1,7 @@
 """`/incident`: listing incidents, catching up on one, joining it, and merging two."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmodel import col, select
 
@@ -19,6 +19,7 @@ from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.labels import identifying, where
 from core.features.incidents.records import UNRESOLVED, UNROUTED, alerts_of, counts, label, lock, number_in
 from core.features.incidents.rooms import Rooms
+from core.features.incidents.summary import unchecked_diagnosis
 from core.features.incidents.tables import Incident, Room
 from core.intake.arrival import Arrival
 from core.sessions import records as sessions
@@ -203,6 +204,9 @@ class Choosing:
             last_words, incident=cards.linked(incident, self.config), number=incident.id
         )
         summary = self.rooms.summary(arrival.tx, incident, session, arrival.language)
+        if not incident.conclusion:
+            said = unchecked_diagnosis(arrival.tx, session, arrival.language)
+            summary = replace(summary, notes=[*summary.notes, said])
         arrival.show(summary_card.catch_up(summary, self.config, arrival.platform.fits, ending))
 
     def _merge(

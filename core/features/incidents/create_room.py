@@ -103,7 +103,7 @@ class RoomCreator:
     def _notice(self, tx: Transaction, incident: Incident, language: Language, made: MadeRoom) -> list[str]:
         """Enough to decide whether to go there."""
         state = cards.state_line(incident, language, self.config.timezone)
-        page = link(strings.plain(language, "incidents.page"), page_url(self.config, incident.id))
+        page = link(strings.plain(language, "turn.open_session"), page_url(self.config, incident.id))
         name = Markdown(link(made.name, made.url)) if made.url else made.name
         return [
             f"**{literal(state)}**",

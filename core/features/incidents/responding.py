@@ -12,7 +12,7 @@ from core.features.incidents.arguments import meant, named, require_responder
 from core.features.incidents.closing import Closer
 from core.features.incidents.records import UNRESOLVED, counts, label
 from core.features.incidents.rooms import Rooms
-from core.features.incidents.tables import Incident
+from core.features.incidents.tables import Incident, Room
 from core.intake.arrival import Arrival
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import HAPPENED, append_mark
@@ -66,7 +66,7 @@ class Responding:
         self.rooms.show(tx, incident, session)
         news = strings.markdown(session.language, f"timeline.{what}", **values)
         self._tell(arrival, incident, session, f"acknowledged:{session.last_seq}", news)
-        arrival.show(Card(language=session.language, title=cards.heading(incident), body=news))
+        _reply(arrival, incident, Card(language=session.language, title=cards.heading(incident), body=news))
 
     def _resolve(self, arrival: Arrival, incident: Incident, session: Session, note: str) -> None:
         _require_unresolved(incident)
@@ -80,7 +80,7 @@ class Responding:
         parts.append(
             timeline.markdown(self.session_hooks, tx, incident, session, self.config, MOST_TIMELINE_LINES)
         )
-        arrival.show(Card(language=session.language, tone="good", body="\n\n".join(parts)))
+        _reply(arrival, incident, Card(language=session.language, tone="good", body="\n\n".join(parts)))
 
     def _tell(
         self,
@@ -95,6 +95,20 @@ class Responding:
         here, places = arrival.place, self.rooms.places(arrival.tx, incident.id)
         others = [each for each in places if (each.platform, each.chat) != (here.platform, here.chat)]
         self.rooms.announce(arrival.tx, incident, session, name, news, tone=tone, only_in=others)
+
+
+def _reply(arrival: Arrival, incident: Incident, card: Card) -> None:
+    """A tap on the card may not say which thread it is in. Its reply belongs in the card's."""
+    tx, place = arrival.tx, arrival.place
+    is_room = tx.rows(Room, incident_id=incident.id, platform=place.platform, chat=place.chat)
+    arrival.outbox.put(
+        tx,
+        place,
+        f"reply:{arrival.row.id}",
+        card,
+        reply_token=arrival.inbound.reply_token,
+        thread_for=incident.session_id if is_room else None,
+    )
 
 
 def _require_unresolved(incident: Incident) -> None:

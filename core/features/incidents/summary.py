@@ -11,18 +11,19 @@ from sqlmodel import col, or_, select
 from core.contracts.questions import Change, Question
 from core.diagnosis.words import Words
 from core.features.incidents import silence_records, watch_records
-from core.features.incidents.records import Facts
+from core.features.incidents.records import INCIDENT, Facts
 from core.features.incidents.remarks import stays_in_its_group
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
 from core.sessions.events import AskOpened, TaskStarted, ToolFinished, ToolStarted
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import HAPPENED, open_turn, read_turn
+from core.sessions.log import HAPPENED, earlier_turns, open_turn, read_turn
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
+from core.text.claims.marks import shortened
 from core.text.formats import listed, local_time, one_line
-from core.text.markdown import code_span
+from core.text.markdown import code_span, plain_text
 from core.text.strings import Language, Markdown, strings
 
 DONE = ("status_published", "status_unknown")  # the timeline's notes that count as something done
@@ -72,6 +73,7 @@ class Summary:
         asks = turn.open_asks if turn and not stays_in_its_group(hooks, tx, session, turn) else []
         silences = silence_records.live(tx, incident.id)
         covered = sum(len(each.keys) for each in silences if each.state == "active")
+        asks = turn.open_asks if turn and not turn.start.message.place.only_here else ()
         return cls(
             language=language,
             facts=facts,
@@ -93,6 +95,15 @@ def _cause(incident: Incident, language: Language, zone: tzinfo) -> str:
     suspect = Words(language, zone).with_findings(incident.moved).suspects[0]
     parts = [suspect.name, *(each.text for each in suspect.findings[:1])]
     return strings.markdown(language, "summary.suspected", cause=one_line(" · ".join(parts), 2 * LINE_CHARS))
+
+
+def unchecked_diagnosis(tx: Transaction, session: Session, language: Language) -> str:
+    """For someone who is catching up, and cannot scroll back to what the agent said."""
+    for turn in reversed(earlier_turns(tx, session)):
+        if turn.start.message.place.platform == INCIDENT and turn.end and turn.end.outcome == "answered":
+            said = shortened(plain_text(turn.latest_text[:1000]), 2 * LINE_CHARS)
+            return strings.markdown(language, "timeline.answered", text=said)
+    return ""
 
 
 def _done(
@@ -124,7 +135,7 @@ def _changes(
     text = partial(strings.markdown, language)
     for index, event in enumerate(turn.events, 1):
         if isinstance(event, ToolStarted):
-            change = _shown(Turn(turn.id, turn.events[:index]).change(event.call))
+            change = _shown(turn.until(event).change(event.call))
             later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
             ending = next((each for each in later if each.call == event.call), None)
             line = text(_OUTCOMES.get(_state(tx, ending, hooks), "timeline.outcome_unknown"), change=change)
@@ -140,7 +151,6 @@ def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: Al
 
 def _waiting(asked: AskOpened, language: Language) -> str:
     text, subject = partial(strings.markdown, language), asked.subject
-    names = [person.name for person in asked.answerers]
     who = listed(names, MOST_NAMES) or text("summary.a_responder")
     if isinstance(subject, Change):
         return text("summary.for_approval", who=who, change=_shown(subject))

@@ -69,7 +69,9 @@ def _blocks(summary: Summary, config: Config, state: str, most: int, chars: int)
         head += "\n" + text("summary.no_owner")
     return [
         head,
-        literal(incident.resolution) if incident.state == "resolved" else "",
+        text("summary.note", note=incident.resolution)
+        if incident.state == "resolved" and incident.resolution
+        else "",
         *_alert_lines(facts, language, most, chars),
         summary.reading,
         *_caveats(facts, language),
@@ -115,7 +117,6 @@ def _alert_lines(facts: Facts, language: Language, most: int, chars: int) -> lis
     shared, lines, said = cards.shared_labels(alerts), [], set[tuple[str, str]]()
     for alert in alerts[:most]:
         own = where({k: v for k, v in identifying(alert).items() if k not in shared})
-        name = one_line(alert.name, 100) if alert.name != facts.incident.title or not own else ""
         if alert.state == "firing":
             news = [one_line(text, chars) for text in alert.texts if (alert.name, text) not in said]
             said |= {(alert.name, text) for text in alert.texts}
@@ -123,11 +124,15 @@ def _alert_lines(facts: Facts, language: Language, most: int, chars: int) -> lis
                 news.append(strings.plain(language, "incidents.reading", value=one_line(alert.reading, 100)))
         else:  # its text still holds its last firing value, which is no current reading
             news = [strings.plain(language, f"incidents.alert_{alert.state}")]
-        lines.append("- " + literal(" · ".join(filter(None, [name, own, *news]))))
+        is_needed = alert.name != facts.incident.title or not (own or (news and len(alerts) == 1))
+        name = one_line(alert.name, 100) if is_needed else ""
+        lines.append(literal(" · ".join(filter(None, [name, own, *news]))))
     if (more := sum(facts.counts.values()) - len(lines)) > 0:
-        lines.append("- " + strings.markdown(language, "incidents.more", count=more))
-    parts = [literal(where(shared)), "\n".join(lines)]
-    return parts if len(alerts) == 1 else parts[::-1]  # of several, what tells them apart leads
+        lines.append(strings.markdown(language, "incidents.more", count=more))
+    heading = strings.markdown(language, "summary.impact" if "firing" in facts.counts else "summary.alerts")
+    if len(lines) == 1:
+        return [f"{heading} {lines[0]}\n{literal(where(shared))}".rstrip()]
+    return [heading, "\n".join(f"- {line}" for line in lines), literal(where(shared))]
 
 
 def _caveats(facts: Facts, language: Language) -> list[str]:
