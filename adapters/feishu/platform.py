@@ -57,6 +57,7 @@ class Feishu(Platform):
         inputs=frozenset({"text", "one", "many", "switch"}),
         posts_per_chat=Rate(120, burst=3),  # never over 5 in a second
         edits=Rate(900, burst=30),
+        edit_seconds=0.3,  # one message takes 5 calls a second
         receipt_rate=Rate(900, burst=30),
         progress_seconds=PROGRESS_SECONDS,
     )
