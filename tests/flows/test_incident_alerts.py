@@ -32,7 +32,8 @@ async def test_the_facts_need_no_model_and_only_a_change_shows(world):
     await start(world, model=None)
     first = alert(pod="a", summary="18% fail", annotations={"runbook_url": "https://books.example/errors"})
     await fire(world, first)
-    (card,) = world.im.shown
+    card, *buttons = world.im.shown
+    assert len(buttons) == (world.im.name == "wecom")  # there they are a message of their own
     for fact in (f"INC-1 · {NAME}", "2026-01-01 00:00", "pod=a", "18% fail", "books.example/errors"):
         assert fact in card.text
     if world.gateway.core.platforms[world.im.name].capabilities.pings:
@@ -40,11 +41,11 @@ async def test_the_facts_need_no_model_and_only_a_change_shows(world):
 
     calls = len(world.im.calls)
     await fire(world, first)
-    assert (len(world.im.calls), len(world.im.shown)) == (calls, 1)
+    assert (len(world.im.calls), len(world.im.shown)) == (calls, 1 + len(buttons))
 
     await fire(world, first, alert(pod="b"))
     assert "2 of 2 firing" in world.im.shown[-1].text
-    assert len(world.im.shown) == (2 if world.im.name == "wecom" else 1)
+    assert len(world.im.shown) == (3 if world.im.name == "wecom" else 1)
 
 
 async def test_the_facts_stand_while_the_model_is_down(world):

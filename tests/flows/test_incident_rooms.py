@@ -50,7 +50,8 @@ async def test_each_platform_gets_a_room_with_the_teams_responders_and_one_sessi
         assert invited == [im.user_id("ann")]
         assert facts(world, im=im).chat == room
         (pointer,) = im.chat("ops")
-        assert room in pointer.text
+        assert all(each in pointer.text for each in (room, "warning", "service=checkout", "/incidents/1"))
+        assert (f"={im.chat_id(room)}" in pointer.text) == (im is not dingtalk)
         assert {each.chat for each in world.showing("could not invite: pam, rob", im)} == {"ops", room}
 
     await feishu.click(await world.card_with("Allow", feishu), "Allow")
