@@ -36,7 +36,7 @@ class Refresher:
 
     def _conclude(self, incident: Incident, session: Session, turn: Turn) -> None:
         place = turn.start.message.place
-        if place.only_here or turn.start.agent or incident.session_id != session.id:
+        if turn.start.agent or incident.session_id != session.id:
             return
         is_first_diagnosis = place.platform == INCIDENT and not incident.conclusion
         if found := conclusion_in(turn.latest_text, session.results, unlabelled=is_first_diagnosis):

@@ -73,7 +73,6 @@ class Summary:
         asks = turn.open_asks if turn and not stays_in_its_group(hooks, tx, session, turn) else []
         silences = silence_records.live(tx, incident.id)
         covered = sum(len(each.keys) for each in silences if each.state == "active")
-        asks = turn.open_asks if turn and not turn.start.message.place.only_here else ()
         return cls(
             language=language,
             facts=facts,
@@ -151,7 +150,9 @@ def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: Al
 
 def _waiting(asked: AskOpened, language: Language) -> str:
     text, subject = partial(strings.markdown, language), asked.subject
-    who = listed(names, MOST_NAMES) or text("summary.a_responder")
+    who = listed([person.name for person in asked.answerers], MOST_NAMES, language) or text(
+        "summary.a_responder"
+    )
     if isinstance(subject, Change):
         return text("summary.for_approval", who=who, change=_shown(subject))
     if isinstance(subject, Question):
