@@ -17,7 +17,6 @@ from core.intake.arrival import Arrival
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import HAPPENED, append_mark
 from core.store.tables import Session
-from core.text.markdown import literal
 from core.text.strings import strings
 
 MOST_TIMELINE_LINES = 60
@@ -72,8 +71,8 @@ class Responding:
         _require_unresolved(incident)
         tx = arrival.tx
         self.closer.resolve(tx, incident, session, arrival.person, note)
-        news = strings.markdown(session.language, "timeline.resolved", name=arrival.person.name)
-        news = "\n\n".join(filter(None, [news, literal(note)]))
+        what = "timeline.resolved_with_note" if note else "timeline.resolved"
+        news = strings.markdown(session.language, what, name=arrival.person.name, note=note)
         self._tell(arrival, incident, session, f"resolved:{incident.returns}", news, tone="good")
         firing = counts(tx, incident.id).get("firing", 0)
         parts: list[str] = [arrival.text("incidents.still_firing", count=firing)] if firing else []

@@ -28,6 +28,8 @@ from core.text.strings import Language, Markdown, strings
 
 DONE = ("status_published", "status_unknown")  # the timeline's notes that count as something done
 LINE_CHARS, MOST_NAMES = 120, 3
+# Whether a person approved it, when, and its line. Allowed commands mostly only read, so they give way.
+_Done = tuple[bool, float, str]
 _OUTCOMES = {
     "running": "summary.running",
     "done": "timeline.change_succeeded",
@@ -45,7 +47,7 @@ class Summary:
     language: Language
     facts: Facts  # its state, owner and alerts
     cause: str
-    done: Sequence[str]  # oldest first
+    done: Sequence[str]  # what ran unasked, then what people approved, each oldest first
     waiting: Sequence[str]
     reading: str = ""  # of the alerting signal, at present
     notes: Sequence[str] = ()  # a paragraph each
@@ -64,7 +66,7 @@ class Summary:
     ) -> Self:
         facts, turn = Facts.of(tx, incident), open_turn(tx, session)
         is_untouched = incident.storm and not turn and not session.news_seq  # spares a storm the queries
-        done = [] if is_untouched else sorted(_done(tx, incident, hooks, language), key=lambda each: each[0])
+        done = [] if is_untouched else sorted(_done(tx, incident, hooks, language))
         waiting = (
             []
             if is_untouched
@@ -77,7 +79,7 @@ class Summary:
             language=language,
             facts=facts,
             cause=_cause(incident, language, zone),
-            done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for at, sentence in done],
+            done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for _, at, sentence in done],
             waiting=[_waiting(asked, language) for asked in asks] + waiting,
             reading=watch_records.card_line(tx, incident, language, zone),
             notes=silence_records.card_lines(silences, language, zone),
@@ -105,9 +107,7 @@ def unchecked_diagnosis(tx: Transaction, session: Session, language: Language) -
     return ""
 
 
-def _done(
-    tx: Transaction, incident: Incident, hooks: AllSessionHooks, language: Language
-) -> Iterator[tuple[float, str]]:
+def _done(tx: Transaction, incident: Incident, hooks: AllSessionHooks, language: Language) -> Iterator[_Done]:
     """Also by its subagents, and in the incidents that were merged into it."""
     ids, numbers = [incident.session_id], [incident.id]
     for number in numbers:
@@ -122,14 +122,16 @@ def _done(
     ).all()
     for row in rows:
         if row.kind == HAPPENED:
-            yield row.at, strings.markdown(language, f"timeline.{row.data['what']}", **row.data["values"])
+            yield (
+                True,
+                row.at,
+                strings.markdown(language, f"timeline.{row.data['what']}", **row.data["values"]),
+            )
     for turn_id in {row.turn_id for row in rows if row.turn_id}:
         yield from _changes(tx, read_turn(tx, turn_id), hooks, language)
 
 
-def _changes(
-    tx: Transaction, turn: Turn, hooks: AllSessionHooks, language: Language
-) -> Iterator[tuple[float, str]]:
+def _changes(tx: Transaction, turn: Turn, hooks: AllSessionHooks, language: Language) -> Iterator[_Done]:
     """One line for each, with its outcome so far."""
     text = partial(strings.markdown, language)
     for index, event in enumerate(turn.events, 1):
@@ -138,7 +140,11 @@ def _changes(
             later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
             ending = next((each for each in later if each.call == event.call), None)
             line = text(_OUTCOMES.get(_state(tx, ending, hooks), "timeline.outcome_unknown"), change=change)
-            yield event.at, text("summary.approved", what=line, name=event.by.name) if event.by else line
+            yield (
+                bool(event.by),
+                event.at,
+                text("summary.approved", what=line, name=event.by.name) if event.by else line,
+            )
 
 
 def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: AllSessionHooks) -> str:

@@ -33,7 +33,7 @@ from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
 from core.text.claims.marks import shortened
-from core.text.formats import duration, one_line
+from core.text.formats import duration, local_time, one_line
 from core.text.markdown import code_span, link, literal, plain_text
 from core.text.strings import Language, Markdown, strings
 
@@ -167,7 +167,10 @@ def markdown(
 ) -> str:
     text, language = partial(strings.markdown, session.language), session.language
     found = entries(hooks, tx, session, MOST_ALERTS_IN_BRIEF if most else None)
-    lines = [f"- {cards.moment(at, config.timezone)} · {sentence}" for at, sentence in found]
+    # On a phone, the date on each line would take half of it.
+    days = {cards.moment(at, config.timezone)[:10] for at in (incident.onset, *(at for at, _ in found))}
+    pattern = "%H:%M:%S" if most and len(days) == 1 else "%Y-%m-%d %H:%M:%S"
+    lines = [f"- {local_time(at, config.timezone, pattern)} · {sentence}" for at, sentence in found]
     if most and len(lines) > most:
         lines[most // 2 : -most // 2] = ["- " + text("timeline.left_out", count=len(lines) - most)]
     facts = [text("timeline.onset", at=cards.moment(incident.onset, config.timezone))]
