@@ -42,10 +42,15 @@ class AvailableTools:
     def offered(self, journal: Journal) -> list[ToolSpec]:
         scope = self.scope_of(journal)
         watched = journal.session.entry_kind in ("im", "web") and not scope.is_subagent
-        return [
+        specs = [
             *[WRITE_TODOS] * watched,
             ASK_USER,
             *(scope.environment.tools if scope.environment else ()),
             *(spec for hooks in self.turn_hooks for spec in hooks.tools(scope)),
             *(spec for toolset in self.toolsets for spec in toolset.offered(scope)),
         ]
+        if journal.turn.start.beside:
+            return [
+                spec for spec in specs if spec.effect in ("reads", "loads") or spec in (WRITE_TODOS, ASK_USER)
+            ]
+        return specs

@@ -65,6 +65,8 @@ def may_help(error: ModelFailed, history: Sequence[Entry]) -> bool:
 def choose_cut(settings: Compaction, window: Window, *, tightly: bool = False) -> Cut | None:
     """None if it would fold nothing. The turn's message and its latest step always stay."""
     *earlier, turn = window.turns
+    if turn.start.beside:  # it would fold the turn that waits
+        return None
     room = 0 if tightly else settings.context_tokens * KEPT_SHARE
     steps, last_step = folded_steps(turn), len(turn.all(ModelReplied)) - 1
     while steps < last_step and _size(prompts.entries(turn, folded=steps)) > room:

@@ -73,12 +73,12 @@ class Journal:
     def _append(self, decide: Decide, tried: list[AnyEvent], tx: Transaction) -> Claim:
         """`tried` carries over to a retry, which may follow a commit whose answer was lost."""
         claim, session = self._claim, sessions.lock(tx, self.session_id)
-        if session.epoch != claim.epoch or session.turn_id != claim.turn.id:
+        if session.epoch != claim.epoch or claim.turn.id not in (session.turn_id, session.side_turn_id):
             raise Superseded
         turn = claim.turn if session.last_seq == claim.seq else read_turn(tx, claim.turn.id)
         if not any((each.seq, each.at) == (own.seq, own.at) for own in tried for each in turn.events):
             known, turn = len(turn.events), self._turns.record(tx, session, turn, decide(turn))
             tried += turn.events[known : known + 1]
-        if session.waiting or (turn.end and not sessions.has_queued(tx, session)):
+        if session.waiting or (not session.turn_id and not sessions.has_queued(tx, session)):
             session.worker = None
         return replace(claim, seq=session.last_seq, turn=turn, is_released=session.worker is None)

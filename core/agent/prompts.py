@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from core.agent import side_turns
 from core.contracts.files import Attachment, reason
 from core.contracts.messages import Quote
 from core.contracts.model import Entry, Image, Prompt, Reply, ToolResult
@@ -18,6 +19,7 @@ from core.sessions.events import (
     FilesAttached,
     HistoryFetched,
     ModelReplied,
+    SideTurnEnded,
     SteeringSent,
     ToolFinished,
     TurnStarted,
@@ -57,6 +59,7 @@ RESOLUTIONS = {
     "skipped": "{name} skipped the question. Go on without the answer.",
     "moved_on": "{name} skipped it by sending a new message.",
     "timed_out": "Nobody answered in time.",
+    "steered": "It was withdrawn, because {name} steered the turn. Ask again only if they want that.",
     "stopped": "It was stopped.",
     "void": "It is void, because {name} rebound the session. Do not ask again; finish and say so.",
 }
@@ -94,17 +97,21 @@ def entries(turn: Turn, before: Turn | None = None, folded: int | None = None) -
             if each.is_image and not each.problem
         ),
     )
-    reply, results = Reply(), dict[int, str]()
+    reply, results, exchanges = Reply(), dict[int, str](), list[str]()
     for event in unfolded(turn, folded):
         if isinstance(event, ToolFinished):
             ref = f"[T{event.ref}] " if turn.cites_results and event.ref else ""
             source = f"{ref}[{event.environment}, {timestamp(event.at)}]\n" if event.environment else ""
             results[event.call] = source + event.text
+        elif isinstance(event, SideTurnEnded):
+            said = {"from": event.author.name, "asked": event.question, "you answered": event.answer or None}
+            exchanges.append(side_turns.EXCHANGE.format(data=_data(said)))
         elif isinstance(event, ModelReplied | SteeringSent):
-            yield from _results(reply, results)
+            yield from _results(reply, results, exchanges)
+            exchanges = []
             reply, results = turn.vetted(event) if isinstance(event, ModelReplied) else Reply(), {}
             yield reply if isinstance(event, ModelReplied) else Prompt(text=_steering(event))
-    yield from _results(reply, results)
+    yield from _results(reply, side_turns.pending_results(turn) | results, exchanges)
     if turn.end and turn.unsent_steers:
         yield Prompt(text=_steering(SteeringSent(steers=turn.unsent_steers)))
     if turn.end and turn.end.outcome in ("stopped", "failed"):
@@ -126,9 +133,13 @@ def _summary(compacted: Compacted) -> str:
     )
 
 
-def _results(reply: Reply, results: dict[int, str]) -> Iterator[ToolResult]:
+def _results(reply: Reply, results: dict[int, str], exchanges: list[str]) -> Iterator[ToolResult]:
+    """What was said during the wait follows the last result, where it is data and steers nothing."""
     for index, call in enumerate(reply.calls):
-        yield ToolResult(call=call, text=results.get(index, "No result: the turn ended first."))
+        text = results.get(index, "No result: the turn ended first.")
+        yield ToolResult(
+            call=call, text="\n".join([text, *exchanges]) if index == len(reply.calls) - 1 else text
+        )
 
 
 def _opening(start: TurnStarted, fetched: HistoryFetched | None, before: TurnStarted) -> str:
@@ -145,6 +156,8 @@ def _opening(start: TurnStarted, fetched: HistoryFetched | None, before: TurnSta
         )
     if start.note:
         parts.append(f"[Sitrep] {start.note}")
+    if start.beside:
+        parts.append(side_turns.OPENING)
     if start.barred:
         parts.append(f"[Sitrep] {BARRED.format(environment=start.environment)}")
     if message.purpose == "news":

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from core.agent import available_tools, prompts
+from core.agent import available_tools, prompts, side_turns
 from core.agent.arguments import parsed
 from core.agent.available_tools import AvailableTools
 from core.agent.hooks import Call, TurnHooks
@@ -188,6 +188,8 @@ class ToolCalls:
         approval: AskResolved | None,
     ) -> Clearance | None:
         """Records the start of a change that may run. None if it has asked a person instead."""
+        if verdict.changes or verdict.action == "ask":
+            side_turns.refuse_in(call.turn)
         change = Change(tool=invocation.tool, arguments=invocation.arguments, environment=where, team=team)
         basis: Literal["approval", "always", "settings"] = "settings"
         approver = None
@@ -215,6 +217,7 @@ class ToolCalls:
         return Clearance(invocation, approver, is_recorded)
 
     async def _ask(self, call: Call, subject: Change | Question | Grant) -> None:
+        side_turns.refuse_in(call.turn)
         await call.wait_for_previous()
         asked = self.asks.open_ask(await self._ask_context(call), call.index, subject)
         await call.write(asked.model_copy(update={"explanation": call.explanation}))
@@ -286,6 +289,7 @@ class ToolCalls:
         replied = call.turn.last(ModelReplied)
         specs = {spec.name: spec for spec in self.available_tools.offered(call.journal)}
         if call.name not in specs:
+            side_turns.refuse_in(call.turn)
             raise NotRun(f"There is no tool {call.name!r} here. The tools are: {', '.join(specs)}.")
         if replied and call.index in replied.redacted_calls and not specs[call.name].takes_redacted:
             raise NotRun("Its arguments held a secret or a character that cannot be stored. Call it without.")

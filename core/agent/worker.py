@@ -33,10 +33,9 @@ from core.sessions.events import (
     TextCheckpoint,
     TurnEnded,
     TurnPaused,
-    TurnResumed,
 )
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import open_turn, turns_in_context
+from core.sessions.log import read_before, turns_in_context
 from core.sessions.turn import Turn
 from core.sessions.turns import Turns
 from core.sessions.workers import Workers
@@ -85,18 +84,13 @@ class TurnLoop:
         if not self.workers.claim(tx, session):
             return None
         earlier = [] if session.waiting else turns_in_context(tx, session)
-        if session.waiting:
-            turn = None
-        elif turn := open_turn(tx, session):
-            turn = self.turns.record(tx, session, turn, [TurnResumed()])
-        else:
-            turn = self.turns.start_turn(tx, session)
+        turn = None if session.waiting else self.turns.next_turn(tx, session)
         if turn is None:
             session.worker = None
             return None
         session.epoch += 1
         tx.after_commit(self.workers.track, session_id, session.epoch, task)
-        return Claim(session.epoch, session.last_seq, session, earlier, turn)
+        return Claim(session.epoch, session.last_seq, session, read_before(tx, session, turn, earlier), turn)
 
     def _tell_store_is_down(self, claim: Claim) -> None:
         message, language = claim.turn.start.message, claim.session.language
@@ -137,6 +131,8 @@ class TurnLoop:
                 await self.tool_calls.advance(journal)
             elif turn.blocked:
                 await journal.decide(lambda latest: [TurnPaused()] if latest.blocked else [])
+            elif journal.session.side_turn_id not in (None, turn.id):
+                return  # it goes on once that has its answer
             elif turn.moved_on:
                 await journal.write(TurnEnded(outcome="moved_on", by=turn.moved_on.by))
             elif await self._taken_by_feature(journal):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlmodel import col, select, update
+from sqlmodel import col, or_, select, update
 
 from core.console import managing
 from core.console.copying import Copier
@@ -59,7 +59,7 @@ class Branching:
         target = _question_in(request, turn_id)
         if target.start.author.key not in viewer.keys:
             raise Forbidden("console.not_author", name=target.start.author.name)
-        if target.end is None:
+        if target.end is None or (session.turn_id and target.start.beside == session.turn_id):
             raise Refused("console.rewind_active")
         later = (col(Event.session_id) == session.id, col(Event.seq) >= target.start.seq, ~col(Event.rewound))
         starts = [
@@ -69,12 +69,14 @@ class Branching:
         for author in (start.author for start in starts):
             if not rights.may_control_turn(viewer.person, self.directory.current(author)):
                 raise Forbidden("commands.not_your_turn", name=author.name)
-        if running := open_turn(tx, session):
+        while running := open_turn(tx, session):
             self.turns.cut_short(tx, session, running, [TurnEnded(outcome="stopped", by=viewer.person)])
         turn_ids = set(filter(None, tx.exec(select(Event.turn_id).where(*later, Event.kind == "started"))))
         for hooks in self.session_hooks:
             hooks.turns_rewound(tx, session, turn_ids, viewer.person)
-        tx.exec(update(Event).filter(*later, col(Event.turn_id).is_not(None)).values(rewound=True))
+        # The turn that a side turn ran beside stays, without what it learned of the exchange.
+        hidden = or_(col(Event.turn_id) != (target.start.beside or ""), Event.kind == "side_turn_ended")
+        tx.exec(update(Event).filter(*later, col(Event.turn_id).is_not(None), hidden).values(rewound=True))
         append_mark(tx, session, REWOUND, {"name": viewer.person.name, "count": len(starts)})
         audit.note_session(tx, session, viewer.person, "rewound", turn_id)
         session.note = _changes_not_undone(viewer, session)

@@ -49,10 +49,13 @@ class Copier:
 
 
 def _events(tx: Transaction, session_id: str, last_seq: int) -> Sequence[Event]:
-    kept = (
-        select(Event).filter_by(session_id=session_id, rewound=False).where(col(Event.turn_id).is_not(None))
+    """Of the turns that had begun by then. Each goes whole, though a side turn ends within another."""
+    begun = (
+        select(Event.turn_id).filter_by(session_id=session_id, kind="started").where(Event.seq <= last_seq)
     )
-    return tx.exec(kept.where(Event.seq <= last_seq, Event.kind != "drafted").order_by(col(Event.seq))).all()
+    kept = select(Event).filter_by(session_id=session_id, rewound=False)
+    kept = kept.where(col(Event.turn_id).in_(begun.correlate(None)), Event.kind != "drafted")
+    return tx.exec(kept.order_by(col(Event.seq))).all()
 
 
 def _without_grant(data: Json) -> Json:

@@ -138,6 +138,8 @@ class SessionAdmin:
             if author.key not in viewer.keys:
                 raise Refused("console.others_queued", name=author.name)
         self.turns.cut_short(viewer.tx, session, turn, [TurnEnded(outcome="stopped", by=viewer.person)])
+        if session.turn_id:  # its side turn
+            self._stop(viewer, session)
 
 
 def pin(viewer: Viewer, session: Session, *, pinned: bool) -> None:

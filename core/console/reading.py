@@ -154,7 +154,7 @@ class SessionReader:
         return Detail(
             **dict(summary),
             access=access,
-            running_invocation_id=session.turn_id,
+            running_invocation_id=session.side_turn_id or session.turn_id,
             pending_messages=pending,
             input_tokens=session.input_tokens,
             output_tokens=session.output_tokens,
@@ -178,6 +178,8 @@ class SessionReader:
         starts = tx.exec(
             shown.filter_by(kind="started").order_by(col(Event.seq).desc()).limit(TURNS_PER_PAGE + 1)
         ).all()
+        # Side turns must not push an open approval off the page.
+        turn_ids = {*(row.turn_id for row in starts[:TURNS_PER_PAGE]), None if before else session.turn_id}
         first = starts[TURNS_PER_PAGE - 1] if len(starts) > TURNS_PER_PAGE else None
         marks = shown.where(Event.seq >= (first.seq if first else 0), col(Event.kind).in_((FORKED, REWOUND)))
         times = [OutboxMessage.created_at >= first.at] if first else []
@@ -188,7 +190,7 @@ class SessionReader:
         return Snapshot(
             **self._current_state(viewer, session),
             cursor=Cursor(session.last_seq, newest_notice or 0),
-            turns=[_turn(viewer, session, row.turn_id) for row in starts[:TURNS_PER_PAGE] if row.turn_id],
+            turns=[_turn(viewer, session, id) for id in turn_ids if id],
             marks=tx.exec(marks).all(),
             notices=self._notices(viewer, session, *times),
             reset=before is None,

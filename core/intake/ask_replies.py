@@ -18,7 +18,7 @@ from core.intake.questions import Questions
 from core.sessions import answers, rights
 from core.sessions.ask_cards import offers_always
 from core.sessions.asks import AskContext, Asks, LockedAsk
-from core.sessions.events import AlwaysAllowPending, AskOpened, AskResolved
+from core.sessions.events import AlwaysAllowPending, AskOpened, AskResolved, Resolution
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import open_turn
 from core.sessions.post_cards import CardPoster
@@ -86,7 +86,7 @@ class AskReplies:
             )
 
     def take(self, arrival: Arrival, message: Message) -> bool:
-        """Take a plain message as an answer to an open ask, or as skipping them. False if neither."""
+        """Take a plain message as an answer to an open ask, or as skipping questions. False if neither."""
         session = arrival.session
         if session is None or (turn := open_turn(arrival.tx, session)) is None:
             return False
@@ -106,12 +106,21 @@ class AskReplies:
             or message.files
             or not self._take_answer(arrival, session, turn, asks, message.text)
         ):
-            skips = [
-                AskResolved(ask=asked.id, outcome="moved_on", by=arrival.person) for asked in turn.open_asks
-            ]
-            self.turns.resolve_asks(arrival.tx, session, turn, *skips)
-            self.questions.put(arrival, message, first=True)
+            if all(asked.needs_approver for asked in asks):
+                return False
+            self._skip_questions(arrival, session, turn)
+            self.questions.put(arrival, message, first=not turn.open_approvals)
         return True
+
+    def _skip_questions(self, arrival: Arrival, session: Session, turn: Turn) -> None:
+        """That ends the turn, unless it also waits for an approval."""
+        outcome: Resolution = "skipped" if turn.open_approvals else "moved_on"
+        skips = [
+            AskResolved(ask=asked.id, outcome=outcome, by=arrival.person)
+            for asked in turn.open_asks
+            if not asked.needs_approver
+        ]
+        self.turns.resolve_asks(arrival.tx, session, turn, *skips)
 
     def _take_decision(
         self, arrival: Arrival, session: Session, turn: Turn, asks: list[AskOpened], said: str

@@ -14,6 +14,7 @@ from core.runtime.watchers import Watchers
 from core.sessions import records as sessions
 from core.sessions import turn_cards
 from core.sessions.hooks import AllSessionHooks
+from core.sessions.log import open_turn
 from core.sessions.turns import Turns
 from core.sessions.workers import Workers
 from core.text.formats import one_line
@@ -56,11 +57,19 @@ class Questions:
             hooks.queued(arrival, session, message)
         session.archived = False
         tx.after_commit(self.watchers.wake, session.id)
+        ahead = 0 if first else len(queue) + bool(session.turn_id)
+        if (
+            sessions.suits_side_turn(session, row)
+            and (turn := open_turn(tx, session))
+            and turn.open_approvals
+        ):
+            session.waiting = False
+            ahead = sum(sessions.suits_side_turn(session, each) for each in queue)
+            ahead += bool(session.side_turn_id or turn.running_calls)
         self.turns.wake(tx, session)
         if self.platforms.is_page(arrival.place):  # it draws the queue
             return True
 
-        ahead = 0 if first else len(queue) + bool(session.turn_id)
         acknowledge(arrival)
         if ahead:
             arrival.reply(arrival.text("intake.queued", ahead=ahead), name=f"queued:{row.id}")

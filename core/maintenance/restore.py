@@ -73,7 +73,7 @@ class Restore:
             row.state = "cancelled"
             places.append(row.message.place)
         session.waiting = False
-        if turn := open_turn(tx, session):
+        while turn := open_turn(tx, session):
             self.turns.cut_short(tx, session, turn, [TurnEnded(outcome="stopped", by=SITREP)])
             places.append(turn.start.message.place)
             # Its cards may long since show the real answer, which "Stopped" must not replace.

@@ -1,4 +1,4 @@
-"""The card of an ask, open or settled. An approval's is built from the call, never from the model's words."""
+"""The card of an ask, open or settled. An approval's shows the exact call, then the agent's words."""
 
 import json
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from core.text.strings import Language, Markdown, strings
 
 WHOLE_ON_ANY_CARD_BYTES = 1000
 MOST_NAMES = 8
+EXPLANATION_CHARS = 300  # of a reason or an undo, so that the command stays in view
 TONES: dict[str, Tone] = {
     "allowed": "good",
     "always": "good",
@@ -136,7 +137,22 @@ class AskCard:
         notes = [self._text("asks.hidden_characters")] if visible(text) != text else []
         if _is_long(text):
             notes.append(self._text("asks.long_command", length=f"{len(text):,}"))
-        return "\n\n".join([head, code_block(visible(text)), *self._how_it_runs(subject), *notes])
+        return "\n\n".join(
+            [head, code_block(visible(text)), *self._how_it_runs(subject), *notes, *self._explanation()]
+        )
+
+    def _explanation(self) -> list[str]:
+        """Plain text, one line each, so that it can pose as neither a command nor a sentence of Sitrep's."""
+        given = self.asked.explanation
+        said = {"reason": given.reason, "undo": given.undo}
+        said = {what: visible(" ".join(text.split())) for what, text in said.items() if text}
+        lines = [
+            "> " + self._text(f"asks.{what}", text=one_line(text, EXPLANATION_CHARS))
+            for what, text in said.items()
+        ]
+        is_cut = any(len(text) > EXPLANATION_CHARS for text in said.values())
+        head = self._text("asks.explanation_cut" if is_cut else "asks.explanation")
+        return [head, "\n>\n".join(lines)] if lines else []
 
     def _how_it_runs(self, change: Change) -> list[str]:
         """A command's other arguments, which are approved with it."""

@@ -28,6 +28,7 @@ Resolution = Literal[
     "timed_out",
     "stopped",
     "void",
+    "steered",
 ]
 
 
@@ -53,6 +54,7 @@ class TurnStarted(LogEvent):
     context_since: float | None
     note: str = ""  # from Sitrep to the agent
     agent: str | None = None  # a remote one, which answers in the model's place
+    beside: str | None = None  # of a side turn: the turn that was waiting for an approval
 
 
 class HistoryFetched(LogEvent):
@@ -130,6 +132,15 @@ class TurnResumed(LogEvent):
     """A worker took the turn up again. The time since the event before this was not work."""
 
     kind: Literal["resumed"] = "resumed"
+
+
+class SideTurnEnded(LogEvent):
+    """What was asked and answered while this turn waited for an approval."""
+
+    kind: Literal["side_turn_ended"] = "side_turn_ended"
+    author: Person
+    question: str
+    answer: str
 
 
 class Steered(LogEvent):
@@ -259,6 +270,7 @@ AnyEvent = (
     | TaskStarted
     | TurnPaused
     | TurnResumed
+    | SideTurnEnded
     | Steered
     | SteeringSent
     | TextCheckpoint

@@ -28,6 +28,7 @@ from core.sessions.events import (
 )
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.post_cards import CardPoster
+from core.sessions.records import queued_for_side_turn
 from core.sessions.turn import SUBAGENT_STOPPED, Turn, unknown_outcome
 from core.store.database import Transaction
 from core.store.tables import (
@@ -41,6 +42,7 @@ from core.text.formats import one_line
 EXPIRE_ASK = "expire_ask"  # a job
 REWOUND, FORKED, HAPPENED = "rewound", "forked", "happened"  # kinds of row outside any turn
 LATE_OUTPUT = "late_output"  # a row that adds to a result of an ended turn, and is read as part of it
+SIDE_TURNS_READ = 3  # whole; the waiting turn has the question and answer of each
 
 
 def read_turn(tx: Transaction, turn_id: str) -> Turn:
@@ -49,6 +51,10 @@ def read_turn(tx: Transaction, turn_id: str) -> Turn:
 
 def open_turn(tx: Transaction, session: Session) -> Turn | None:
     return read_turn(tx, session.turn_id) if session.turn_id else None
+
+
+def side_turn(tx: Transaction, session: Session) -> Turn | None:
+    return read_turn(tx, session.side_turn_id) if session.side_turn_id else None
 
 
 def wakes_in_a_row(tx: Transaction, session: Session) -> int:
@@ -65,10 +71,20 @@ def turns_in_context(tx: Transaction, session: Session) -> list[Turn]:
     latest = select(Event).filter_by(session_id=session.id, rewound=False).order_by(col(Event.seq).desc())
     if not (compacted := tx.exec(latest.filter_by(kind="compacted").limit(1)).first()):
         return earlier_turns(tx, session)
-    starts = latest.filter_by(kind="started").where(Event.seq < compacted.seq)
+    starts = latest.filter_by(kind="started")
+    own = starts.with_only_columns(col(Event.seq)).where(Event.turn_id == compacted.turn_id).correlate(None)
+    starts = starts.where(col(Event.seq) <= own.scalar_subquery())  # its side turns began later
     return earlier_turns(
         tx, session, first=tx.exec(starts.offset(compacted.data["kept_turns"]).limit(1)).one().seq
     )
+
+
+def read_before(tx: Transaction, session: Session, turn: Turn, ended: list[Turn]) -> list[Turn]:
+    """What the model reads first: for a side turn, also the waiting one and a few beside it."""
+    before = [each for each in ended if each.start.beside != session.turn_id]
+    if turn.id != session.side_turn_id:
+        return before
+    return [*before, *filter(None, [open_turn(tx, session)]), *ended[len(before) :][-SIDE_TURNS_READ:]]
 
 
 def earlier_turns(tx: Transaction, session: Session, *, first: int = 0, rewound: bool = False) -> list[Turn]:
@@ -81,9 +97,10 @@ def earlier_turns(tx: Transaction, session: Session, *, first: int = 0, rewound:
     )
     turns: dict[str | None, list[Event]] = {}
     for row in rows:
-        if row.kind != LATE_OUTPUT or row.turn_id in turns:  # its turn may lie before `first`
+        if row.kind == "started" or row.turn_id in turns:  # its turn may lie before `first`
             turns.setdefault(row.turn_id, []).append(row)
-    return [Turn(id, _parse(events)) for id, events in turns.items() if id and id != session.turn_id]
+    open_ids = (session.turn_id, session.side_turn_id)
+    return [Turn(id, _parse(events)) for id, events in turns.items() if id and id not in open_ids]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +134,7 @@ class EventLog:
                 Event, *({"session_id": session.id, "turn_id": turn.id, "at": now} | row for row in rows)
             )
             tx.after_commit(self.watchers.wake, session.id)
-        session.turn_id = None if turn.end else turn.id
-        session.waiting = turn.waiting
+        _note_open_turns(tx, session, turn)
         if turn.end:
             if self.session_hooks.token_budget(turn.start.message.place):
                 session.unasked_tokens += turn.tokens
@@ -194,6 +210,18 @@ def add_message_to_timeline(
     """A person's words, whole. `sent_at` tells them from the same message in a chat's history."""
     data = {"what": what, "values": {"name": name, "text": text}, "at": sent_at, "is_message": True}
     append_mark(tx, session, HAPPENED, data)
+
+
+def _note_open_turns(tx: Transaction, session: Session, turn: Turn) -> None:
+    if turn.start.beside and turn.start.beside == session.turn_id:
+        session.side_turn_id = None if turn.end else turn.id
+    elif turn.end:  # a side turn that outlasts it becomes the open turn
+        session.turn_id, session.side_turn_id = session.side_turn_id, None
+    else:
+        session.turn_id = turn.id
+    session.waiting = turn.waiting and not (
+        session.side_turn_id or (turn.open_approvals and queued_for_side_turn(tx, session))
+    )
 
 
 def _stamped(event: AnyEvent, session: Session, turn: Turn, now: float) -> AnyEvent:

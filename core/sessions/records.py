@@ -51,6 +51,15 @@ def has_queued(tx: Transaction, session: Session) -> bool:
     return bool(tx.value(InboxMessage, "id", state="queued", session_id=session.id))
 
 
+def suits_side_turn(session: Session, row: InboxMessage) -> bool:
+    """A person's question does. A remote agent cannot be held to read-only tools."""
+    return row.message.purpose == "ask" and not (row.person.automatic or session.agent)
+
+
+def queued_for_side_turn(tx: Transaction, session: Session) -> list[InboxMessage]:
+    return [row for row in queued(tx, session) if suits_side_turn(session, row)]
+
+
 def with_work(tx: Transaction) -> list[str]:
     """The sessions in which a worker would find something to do."""
     # A comparison uses the index, where IS NOT NULL would read every session.

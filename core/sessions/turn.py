@@ -18,6 +18,7 @@ from core.sessions.events import (
     LogEvent,
     ModelReplied,
     PlanUpdated,
+    SideTurnEnded,
     Steered,
     SteeringSent,
     TaskStarted,
@@ -141,6 +142,10 @@ class Turn:
     def open_asks(self) -> list[AskOpened]:
         return [asked for asked in self.in_step(AskOpened) if self.resolution_of(asked) is None]
 
+    @property
+    def open_approvals(self) -> list[AskOpened]:
+        return [asked for asked in self.open_asks if asked.needs_approver]
+
     def change(self, call: int) -> Change:
         """Of a call of the latest reply that has passed validation."""
         arguments = json.loads(self.calls[call].arguments.strip() or "{}")
@@ -242,7 +247,7 @@ class Turn:
     def worked_seconds(self, now: float) -> float:
         """Without the time in which it waited for a person, a subagent or a restart."""
         worked, paused = 0.0, False
-        for earlier, later in pairwise(self.events):
+        for earlier, later in pairwise(each for each in self.events if not isinstance(each, SideTurnEnded)):
             paused = isinstance(earlier, TurnPaused) or (paused and not isinstance(earlier, TurnResumed))
             worked += 0 if paused or isinstance(later, TurnResumed) else later.at - earlier.at
         return worked + (0 if self.end or self.paused else now - self.events[-1].at)

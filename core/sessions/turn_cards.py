@@ -52,15 +52,12 @@ def of_turn(
     if turn.was_replaced and not has_lead:
         return folded
     answer = ending(turn, turn.end, language)
-    barred = (
-        strings.plain(language, "turn.barred", environment=turn.start.environment)
-        if turn.start.barred
-        else ""
-    )
+    limit = "turn.barred" if turn.start.barred else "turn.side_turn" if turn.start.beside else ""
+    limited = limit and strings.plain(language, limit, environment=turn.start.environment)
     if has_asked or turn.commentary or now - turn.start.at > config.progress.fold_after_seconds:
         # An edit notifies nobody, and by now its author has looked away, or further down.
-        return folded | {f"answer:{turn.id}": answer.model_copy(update={"footer": barred})}
-    footer = " · ".join(filter(None, [barred, _paused_step(turn, language)]))
+        return folded | {f"answer:{turn.id}": answer.model_copy(update={"footer": limited})}
+    footer = " · ".join(filter(None, [limited, _paused_step(turn, language)]))
     return {live: answer.model_copy(update={"footer": footer})}
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from core.contracts.messages import Message
 from core.contracts.people import Directory, Person
-from core.contracts.tools import Environments
+from core.contracts.questions import Change
+from core.contracts.tools import Environments, cut
 from core.delivery.platforms import Platforms
 from core.runtime.watchers import Watchers
 from core.sessions import records as sessions
@@ -13,17 +14,21 @@ from core.sessions import rights
 from core.sessions.events import (
     AnyEvent,
     AskResolved,
+    SideTurnEnded,
     Steered,
+    TurnResumed,
     TurnStarted,
 )
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import EventLog, open_turn, read_turn, wakes_in_a_row
+from core.sessions.log import EventLog, open_turn, read_turn, side_turn, wakes_in_a_row
 from core.sessions.records import queued
 from core.sessions.turn import Turn
 from core.sessions.workers import Workers
 from core.store.database import Transaction
 from core.store.tables import InboxMessage, Session
 from core.text.formats import new_id
+
+EXCHANGE_CHARS = 2000  # of a side turn's question, and of its answer, that the waiting turn reads
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +50,30 @@ class Turns:
 
     def resolve_asks(self, tx: Transaction, session: Session, turn: Turn, *resolved: AskResolved) -> Turn:
         self.wake(tx, session, urgent=True)
-        return self.record(tx, session, turn, resolved)
+        turn = self.record(tx, session, turn, resolved)
+        approved = [turn.ask(each.ask) for each in resolved if each.allows]
+        if session.side_turn_id and any(
+            isinstance(each.subject, Change) and not each.via for each in approved
+        ):
+            self._interrupt_side_turn(tx, session, turn)  # the change goes first; reading can be repeated
+        return turn
+
+    def next_turn(self, tx: Transaction, session: Session) -> Turn | None:
+        """Take up the open turn's calls, or else a side turn, or else its next step, or else the queue."""
+        if (turn := open_turn(tx, session)) is None:
+            return self.start_turn(tx, session)
+        if not turn.ready_calls and (side := side_turn(tx, session)):
+            return self.record(tx, session, side, [TurnResumed()])
+        if not turn.waiting:
+            return self.record(tx, session, turn, [TurnResumed()])
+        side = self.start_turn(tx, session) if turn.open_approvals else None
+        session.waiting = side is None
+        return side
 
     def start_turn(self, tx: Transaction, session: Session) -> Turn | None:
-        """Make a turn of the first message in the queue."""
-        if not (queue := sessions.queued(tx, session)):
+        """Make a turn of the first message in the queue. Beside an open turn, it is a side turn."""
+        queue = (sessions.queued_for_side_turn if session.turn_id else sessions.queued)(tx, session)
+        if not queue:
             return None
         row = queue[0]
         tx.change(InboxMessage, {"id": row.id}, state="taken")
@@ -67,6 +91,7 @@ class Turns:
             context_since=session.context_since,
             note=session.note * (message.purpose != "compact"),
             agent=session.agent if message.purpose == "ask" and not author.automatic else None,
+            beside=session.turn_id,
         )
         session.note = "" if started.note else session.note
         if message.purpose == "ask" and not self.platforms.is_page(
@@ -84,16 +109,41 @@ class Turns:
         seq = session.last_seq
         if turn.start.message.purpose == "compact":
             self._queue_steers(tx, session, turn.start.message, events)
+        if turn.end and turn.start.beside:
+            self._tell_waiting_turn(tx, session, turn)
+        elif turn.waiting and not session.waiting:  # a side turn has work
+            self.wake(tx, session)
         for hooks in self.session_hooks:
             hooks.events_recorded(tx, session, turn, turn.events[known:])
         return turn if session.last_seq == seq else read_turn(tx, turn.id)
 
     def cut_short(self, tx: Transaction, session: Session, turn: Turn, events: Sequence[AnyEvent]) -> None:
         """End a turn from outside. Its worker, wherever it is, can write nothing after this."""
+        waiting = open_turn(tx, session) if turn.id == session.side_turn_id else None
         self.record(tx, session, turn, events)
+        if waiting:
+            self._interrupt_side_turn(tx, session, waiting)
+        else:
+            self._interrupt(tx, session)
+
+    def _interrupt_side_turn(self, tx: Transaction, session: Session, waiting: Turn) -> None:
+        if not waiting.running_calls:  # or the worker is running a change, and not the side turn
+            self._interrupt(tx, session)
+
+    def _interrupt(self, tx: Transaction, session: Session) -> None:
         session.epoch += 1
         tx.after_commit(self.workers.interrupt, session.id, session.epoch)
         self.wake(tx, session)
+
+    def _tell_waiting_turn(self, tx: Transaction, session: Session, side: Turn) -> None:
+        if session.turn_id == side.start.beside and (waiting := open_turn(tx, session)):
+            is_answered = side.end and side.end.outcome in ("answered", "capped")
+            ended = SideTurnEnded(
+                author=side.start.author,
+                question=cut(side.start.message.text, EXCHANGE_CHARS),
+                answer=cut(side.latest_text, EXCHANGE_CHARS) if is_answered else "",
+            )
+            self.record(tx, session, waiting, [ended])
 
     def _queue_steers(
         self, tx: Transaction, session: Session, compact: Message, events: Sequence[AnyEvent]

@@ -56,7 +56,8 @@ class Session(SQLModel, table=True):
     epoch: int = 0  # a worker may write only while this is the one that it took
     last_seq: int = 0
     turn_id: str | None = Field(default=None, index=True)  # the open turn
-    waiting: bool = False  # its open turn can do nothing until a person answers or a subagent reports
+    side_turn_id: str | None = None  # one that began while the open turn waited for an approval
+    waiting: bool = False  # nothing can be done until a person answers or a subagent reports
     context_since: float | None = Field(default=None, sa_type=Double)  # its thread is known up to here
     asker: str | None = None  # the sender who has its thread to themselves; empty once another has written
     timeline_seq: int = 0  # of the latest entry in its timeline

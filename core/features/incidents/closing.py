@@ -77,8 +77,9 @@ class Closer:
         for row in sessions.queued(tx, session):
             if row.platform not in self.platforms:
                 tx.change(InboxMessage, {"id": row.id}, state="cancelled")
-        turn = open_turn(tx, session)
-        if turn and (everything or turn.start.message.place.platform not in self.platforms):
+        while (turn := open_turn(tx, session)) and (
+            everything or turn.start.message.place.platform not in self.platforms
+        ):
             self.turns.cut_short(tx, session, turn, [TurnEnded(outcome="stopped", by=by)])
 
     def _show(self, tx: Transaction, incident: Incident, session: Session) -> None:

@@ -18,9 +18,9 @@ from core.intake.questions import Questions
 from core.runtime.watchers import Watchers
 from core.sessions import records as sessions
 from core.sessions import rights
-from core.sessions.events import Steered, TurnEnded
+from core.sessions.events import AskResolved, Steered, TurnEnded
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.log import open_turn
+from core.sessions.log import open_turn, side_turn
 from core.sessions.post_cards import CardPoster
 from core.sessions.turn import Turn
 from core.sessions.turns import Turns
@@ -46,7 +46,12 @@ class ControlCommands:
         session = arrival.session
         if session is None or (turn := self._running(arrival, session)) is None:
             raise Refused("commands.nothing_running")
-        self._stop(arrival, session, turn)
+        side = side_turn(arrival.tx, session)
+        is_theirs = side is not None and side.start.author.key == arrival.person.key
+        if not is_theirs or rights.may_control_turn(arrival.person, turn.start.author):
+            self._stop(arrival, session, turn)
+        if side and is_theirs:  # anyone else's question still gets its answer
+            self._stop(arrival, session, side)
         arrival.receipt()
 
     def tap_stop(self, arrival: Arrival, tap: Tap, turn_id: str) -> None:
@@ -57,6 +62,7 @@ class ControlCommands:
             raise Refused("commands.unknown_button")
         session = arrival.session = sessions.lock(arrival.tx, row.session_id)
         turn = self._running(arrival, session) if row.state == "queued" else open_turn(arrival.tx, session)
+        turn = side_turn(arrival.tx, session) if turn_id == session.side_turn_id else turn
         if turn is None or turn.id != turn_id:
             raise Refused("commands.turn_over")
         self._stop(arrival, session, turn)
@@ -72,7 +78,11 @@ class ControlCommands:
         _require_control(arrival, turn)
         for hooks in self.intake_hooks:
             hooks.steering(arrival, turn)
-        self.turns.record(arrival.tx, session, turn, [Steered(text=text, author=arrival.person)])
+        turn = self.turns.record(arrival.tx, session, turn, [Steered(text=text, author=arrival.person)])
+        if ended := [
+            AskResolved(ask=each.id, outcome="steered", by=arrival.person) for each in turn.open_approvals
+        ]:
+            self.turns.resolve_asks(arrival.tx, session, turn, *ended)
         arrival.say("commands.steered")
 
     def compact(self, arrival: Arrival, message: Message, argument: str) -> None:
