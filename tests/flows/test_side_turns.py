@@ -78,8 +78,8 @@ async def test_a_subagents_approval_outlasts_a_message_and_ends_by_steering(worl
     assert not runs(world)
 
 
-async def test_side_turns_are_forked_rewound_and_exported_as_whole_turns(world):
-    await client.start(world)
+async def test_side_turns_are_forked_rewound_and_compacted_as_whole_turns(world):
+    await client.start(world, compaction={"keep_turns": 1})
     ann = Client(world, "ann")
     session = await ann.new()
     await ann.answered(session)
@@ -92,11 +92,15 @@ async def test_side_turns_are_forked_rewound_and_exported_as_whole_turns(world):
     await ann("ask/answer", session, ask_id=ask["ask_id"], decision="allow")
     await ann.entry(session, type="answer", invocation_id=waiting)
     assert [each["ref"] for each in await ann.entries(session, "tool")] == [3, 1, 2]
-    assert all(text in str(await ann("export", session)) for text in (done, "hidden-one"))
+    exported = str(await ann("export", session))
+    assert done in exported and "hidden-one" in exported
 
     fork = (await ann("fork", session, invocation_id=sides[0]))["session_id"]
     assert [each["state"] for each in await ann.entries(fork, "ask")] == ["allowed"]
+    compact = await ann("message/send", fork, content="/compact")
+    await ann.entry(fork, type="answer", invocation_id=compact["invocation_id"])
     await ann.answered(fork)
+    assert "hidden-one" in last_request(world) and done not in last_request(world)
 
     again = await ann("rewind", session, invocation_id=sides[1], content=world.model.script(Say("ok")))
     await ann.entry(session, type="answer", invocation_id=again["invocation_id"])
