@@ -95,7 +95,7 @@ async def test_side_turns_are_forked_rewound_and_compacted_as_whole_turns(world)
     exported = str(await ann("export", session))
     assert done in exported and "hidden-one" in exported
 
-    fork = (await ann("fork", session, invocation_id=sides[0]))["session_id"]
+    fork = (await ann("fork", session, invocation_id=sides[0], team=None, environment="local"))["session_id"]
     assert [each["state"] for each in await ann.entries(fork, "ask")] == ["allowed"]
     compact = await ann("message/send", fork, content="/compact")
     await ann.entry(fork, type="answer", invocation_id=compact["invocation_id"])
