@@ -59,8 +59,8 @@ class TurnHooks:
         """Must not vary within a session, or the provider's prompt cache is lost."""
         return ""
 
-    async def complete_history(self, history: Sequence[Entry]) -> Sequence[Entry]:
-        """Fill in what the log only names."""
+    async def complete_history(self, journal: "Journal", history: Sequence[Entry]) -> Sequence[Entry]:
+        """Fill in what the log only names. Nothing of it is stored, so no fork or shared link holds it."""
         return history
 
     async def take_step(self, journal: "Journal") -> bool:

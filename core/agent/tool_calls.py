@@ -190,7 +190,13 @@ class ToolCalls:
         """Records the start of a change that may run. None if it has asked a person instead."""
         if verdict.changes or verdict.action == "ask":
             side_turns.refuse_in(call.turn)
-        change = Change(tool=invocation.tool, arguments=invocation.arguments, environment=where, team=team)
+        change = Change(
+            tool=invocation.tool,
+            arguments=invocation.arguments,
+            environment=where,
+            team=team,
+            lasting=verdict.lasting,
+        )
         basis: Literal["approval", "always", "settings"] = "settings"
         approver = None
         if approval:

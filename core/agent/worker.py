@@ -169,7 +169,7 @@ class TurnLoop:
             return
         complete: Sequence[Entry] = history
         for hooks in self.turn_hooks:
-            complete = await hooks.complete_history(complete)
+            complete = await hooks.complete_history(journal, complete)
         additions = (hooks.instructions(journal.session, turn) for hooks in self.turn_hooks)
         request = Request(
             prompts.instructions(journal.language, additions),

@@ -47,6 +47,9 @@ class Change(Value):
     arguments: dict[str, Any]
     environment: str
     team: str | None = None  # whose responders approve it, if not those of the environment's team
+    # Of one that outlives the session and steers others, such as a note: the sentence that heads its
+    # card, in the session's language. No Always allow covers it.
+    lasting: str = Field(default="", exclude_if=lambda value: not value)
 
     @property
     def command(self) -> str:

@@ -114,9 +114,10 @@ class Verdict(Value):
     changes: bool = False  # it may change something, so it must run at most once
     reason: str = ""  # of a refusal, for the model
     # From a toolset only:
-    where: str = "gateway"
+    where: str = "gateway"  # empty keeps the call out of the audit trail
     team: str | None = None  # whose responders approve it, if not those of the environment's team
     needs: Grant | None = None  # asked for first; the call is then reviewed again
+    lasting: str = ""  # as in `Change`
 
 
 class Loaded(Value):

@@ -49,7 +49,7 @@ def visible(text: str) -> str:
 
 def offers_always(asked: AskOpened) -> bool:
     """Only for what a person has surely seen whole and as it is."""
-    if not isinstance(asked.subject, Change):
+    if not isinstance(asked.subject, Change) or asked.subject.lasting:
         return False
     text = exact(asked.subject)
     return visible(text) == text and not _is_long(text)
@@ -131,7 +131,7 @@ class AskCard:
             needs = "asks.needs_key" if subject.kind == "key" else "asks.needs_oauth"
             return self._text(needs, resource=subject.resource, name=name)
         text = exact(subject)
-        head = self._text(
+        head = literal(subject.lasting) or self._text(
             "asks.change", tool=Markdown(code_span(subject.tool)), environment=subject.environment, name=name
         )
         notes = [self._text("asks.hidden_characters")] if visible(text) != text else []

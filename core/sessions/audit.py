@@ -78,4 +78,4 @@ def _about(turn: Turn, index: int) -> Json:
 
 
 def _of(change: Change) -> Json:
-    return change.model_dump(exclude={"team"})
+    return change.model_dump(exclude={"team", "lasting"})

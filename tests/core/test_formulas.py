@@ -1,6 +1,6 @@
 import pytest
 
-from core.features.files.formulas import without_formulas
+from core.text.formulas import without_formulas
 
 
 @pytest.mark.parametrize(

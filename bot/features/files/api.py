@@ -22,9 +22,10 @@ from core.contracts.values import (
     TooLarge,
     Value,
 )
-from core.features.files import formulas, views
+from core.features.files import views
 from core.features.files.staging import Uploads
 from core.store.tables import File
+from core.text import formulas
 
 UPLOAD_SECONDS = 300
 SHARE_COOKIE = "sitrep_share_{}"

@@ -12,12 +12,13 @@ from sqlmodel import func, select
 from core.contracts import file_contents
 from core.contracts.files import Artifact, FileSource
 from core.contracts.tools import Arguments, Environment, Invocation, NotRun, Output, Scope, Toolset, ToolSpec
-from core.features.files import formulas, names
+from core.features.files import names
 from core.features.files.chart import ChartRequest, Charts
 from core.sessions import records as sessions
 from core.sessions import rights
 from core.store.database import Store, Transaction
 from core.store.tables import File
+from core.text import formulas
 from core.text.formats import new_id, one_line, size
 from core.text.redaction import Redactor
 

@@ -62,7 +62,7 @@ class FileTurns(TurnHooks):
         ):
             await journal.write(await self.attachments.gather(journal.session, turn))
 
-    async def complete_history(self, history: Sequence[Entry]) -> Sequence[Entry]:
+    async def complete_history(self, journal: Journal, history: Sequence[Entry]) -> Sequence[Entry]:
         return await self.attachments.with_images(history)
 
 
