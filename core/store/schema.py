@@ -6,6 +6,8 @@ from pathlib import Path
 import sqlalchemy
 from sqlmodel import SQLModel
 
+from core.store.search.tables import create_index
+
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 _version = sqlalchemy.Table(
@@ -31,6 +33,7 @@ def update(connection: sqlalchemy.Connection) -> None:
     revisions = sorted(file.name.partition("_")[0] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
     if not sqlalchemy.inspect(connection).has_table(_version.name):
         metadata().create_all(connection)
+        create_index(connection)
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=revisions[-1]))
     elif (stored := connection.scalar(_version.select())) not in revisions:

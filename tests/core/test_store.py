@@ -17,7 +17,7 @@ def differences(tx):
     ours = schema.metadata()
 
     def include_name(name, kind, _):
-        return kind != "table" or name in ours.tables
+        return name in ours.tables if kind == "table" else name != "search_index"
 
     return compare_metadata(
         MigrationContext.configure(tx.connection(), opts={"include_name": include_name}), ours

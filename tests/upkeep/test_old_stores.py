@@ -45,6 +45,7 @@ JOBS = {
     *("cancel_remote_task", "schedule_tick", "follow_draft", "check_monitor"),
 }
 EMPTY_TABLES = {"holdings", "relayed", "replicas"}  # their rows last no longer than a process
+EMPTY_TABLES |= {"search_entries", "past_incidents"}  # the features fill them at their start
 EMPTY_TABLES |= {"changes"}  # newer than the first release
 
 # Unix seconds, milliseconds, or seconds as SQLite's dump writes them.
