@@ -15,13 +15,13 @@ from multiprocessing.reduction import recv_handle, send_handle
 
 from bot import cli
 
-_server = None
+_server = _server_pid = None
 
 
 def start_server():
-    global _server
+    global _server, _server_pid
     _server, requests = Pipe()
-    if os.fork():
+    if _server_pid := os.fork():
         requests.close()
         return
     try:
@@ -31,6 +31,11 @@ def start_server():
             requests.send(work(requests, *arguments))
     finally:
         os._exit(0)
+
+
+def stop_server():
+    _server.close()
+    os.waitpid(_server_pid, 0)
 
 
 def has_server():

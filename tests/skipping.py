@@ -36,6 +36,6 @@ def pytest_runtest_logreport(report):
         _skipped.append(report.longrepr[2].partition(_REASON)[2])
 
 
-def pytest_unconfigure(config):
-    if _skipped and not hasattr(config, "workerinput"):
+def pytest_unconfigure():
+    if _skipped:
         print(needs.skipped_line(len(_skipped), set(_skipped)))

@@ -26,8 +26,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent == Path(__file__).parent and pytest_asyncio.is_async_test(item):
             item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
-    # Idle workers take tests from the end of another's list, so those at the front stay with one Chromium.
-    items.sort(key=lambda item: "browser" not in item.fixturenames)
 
 
 @fixture

@@ -1,0 +1,144 @@
+"""A pytest plug-in: `--workers N` collects the tests once, and runs them in so many forks.
+
+With pytest-xdist, each worker would spend ten seconds on importing and collecting for itself.
+"""
+
+import gc
+import os
+import sys
+import traceback
+import warnings
+from collections import defaultdict
+from importlib import import_module
+from itertools import chain, pairwise
+from multiprocessing import Pipe, Value
+from multiprocessing.connection import wait
+
+import pytest
+
+BROWSERS = 3
+
+# As `sitrep serve` does: imports make much to walk and little to free.
+gc.disable()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--workers", type=int, default=0, help="Run the tests in so many processes.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session):
+    if any("world" in item.fixturenames for item in session.items):
+        # What a gateway imports as it starts, so that no fork has to.
+        for name in ("bot.gateway", "adapters.agents.model", "adapters.agents.chat_completions"):
+            import_module(name)
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
+    option = session.config.option
+    if option.workers and not (option.collectonly or session.testsfailed):
+        _run_in_workers(session)
+        return True
+    import_module("tests.forking").start_server()
+    return None
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # or pytest walks it all several times on its way out
+
+
+def _run_in_workers(session):
+    config = session.config
+    batches, taken = _batches(session.items), Value("i")
+
+    def take():
+        with taken.get_lock():
+            taken.value += 1
+            return batches[taken.value - 1] if taken.value <= len(batches) else None
+
+    config._tmp_path_factory.getbasetemp()  # one for all, which this process cleans up
+    config.pluginmanager.get_plugin("capturemanager").stop_global_capturing()
+    items = chain.from_iterable(iter(take, None))
+    pipes = dict(_fork(session, items) for _ in range(config.option.workers))
+    config.pluginmanager.get_plugin("terminalreporter").showfspath = False
+    unfinished = {item.nodeid for item in session.items}
+    while pipes:
+        for pipe in wait(list(pipes)):
+            try:
+                kind, data = pipe.recv()
+            except EOFError:
+                os.waitpid(pipes.pop(pipe), 0)
+                continue
+            if kind == "warning":
+                config.hook.pytest_warning_recorded.call_historic(kwargs=data)
+                continue
+            report = config.hook.pytest_report_from_serializable(config=config, data=data)
+            config.hook.pytest_runtest_logreport(report=report)
+            if report.when == "teardown":
+                unfinished.discard(report.nodeid)
+            if session.shouldfail:
+                taken.value = len(batches)
+    if unfinished:
+        session.shouldfail = (
+            session.shouldfail or f"a worker died before the end of {sorted(unfinished)[:10]}"
+        )
+        raise session.Failed(session.shouldfail)
+
+
+def _batches(items):
+    """A file's tests stay together, for its fixtures' sake, and so do those that share a browser.
+
+    Those that wait for gateways go first, so that the run ends with short ones and no core idles.
+    """
+    batches = defaultdict(list)
+    for number, item in enumerate(items):
+        batches[number % BROWSERS if "browser" in item.fixturenames else item.path].append(item)
+
+    def length(batch):
+        waits = {"browser": 100, "database_server": 5, "world": 1}
+        return sum(waits.get(name, 0) for item in batch for name in item.fixturenames)
+
+    return sorted(batches.values(), key=length, reverse=True)
+
+
+def _fork(session, items):
+    """Returns the pipe that the worker reports on, and its process id."""
+    reading, writing = Pipe(duplex=False)
+    sys.stdout.flush()
+    if pid := os.fork():
+        writing.close()
+        return reading, pid
+    try:
+        _work(session, items, writing)
+    except Exception:
+        traceback.print_exc(file=sys.__stderr__)
+    finally:
+        os._exit(0)
+
+
+def _work(session, items, pipe):
+    config, plugins = session.config, session.config.pluginmanager
+
+    class Reporter:
+        def pytest_runtest_logreport(self, report):
+            pipe.send(("report", config.hook.pytest_report_to_serializable(config=config, report=report)))
+
+        def pytest_warning_recorded(self, warning_message, when, nodeid):
+            if when == "runtest":
+                each = warning_message  # it may hold what cannot be pickled
+                plain = warnings.WarningMessage(str(each.message), Warning, each.filename, each.lineno)
+                pipe.send(
+                    ("warning", {"warning_message": plain, "when": when, "nodeid": nodeid, "location": None})
+                )
+
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the first process prints the progress
+    forking = import_module("tests.forking")
+    forking.start_server()
+    plugins.register(Reporter())
+    plugins.get_plugin("capturemanager").start_global_capturing()
+    try:
+        for item, following in pairwise(chain(items, [None])):
+            config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+    finally:
+        plugins.get_plugin("runner").pytest_sessionfinish(session)  # after Ctrl-C, it stops the servers
+        forking.stop_server()
