@@ -198,7 +198,7 @@ def test_word_keeps_tables_in_order_and_accepts_tracked_changes():
         "<w:ins {}><w:r><w:t>50</w:t></w:r></w:ins>",
         "<w:r {}><w:pict><w:txbxContent><w:p><w:r><w:t>Box</w:t></w:r></w:p></w:txbxContent></w:pict></w:r>",
     ):
-        paragraph._p.append(parse_xml(change.format(nsdecls("w"))))
+        document.element.body.xpath("w:p")[-1].append(parse_xml(change.format(nsdecls("w"))))
     document.add_comment(paragraph.runs, "Why 50?")
     document.add_picture(BytesIO(saved(Image.new("RGB", (9, 9)), "PNG")))
     document.sections[0].footer.paragraphs[0].text = "Draft"

@@ -10,6 +10,7 @@ from bot.api import streams
 from core.console import export
 from tests.api.client import Client, start
 from tests.flows.asking import TOUCH, question, runs
+from tests.standins.base import eventually
 from tests.standins.model import Call, Say
 from tests.world import word
 
@@ -84,13 +85,12 @@ async def test_deleting_leaves_no_answer_steer_ask_or_draft_from_a_chat(world, a
     await ann("delete", *await ann.listed())
     await world.settled()
 
-    def left(tx):
+    def is_gone(tx):
         rows = (row for row in tx.connection().connection.iterdump() if 'INTO "audit"' not in row)
-        return [row for row in rows if any(each in row for each in words)]
+        return not any(each in row for row in rows for each in words)
 
-    async with asyncio.timeout(30):
-        while await world.gateway.core.store.run(left):  # a card goes once the chat has its last state
-            await asyncio.sleep(0.2)
+    # A card goes once the chat has its last state.
+    await eventually(lambda: world.gateway.core.store.run(is_gone))
     assert not card.buttons
     await world.im.click(await world.card_with("Helpful"), "Helpful")
     await world.settled()

@@ -121,7 +121,8 @@ def test_a_private_key_does_not_show_while_it_streams(layout, first):
     lines, secret = KEYS["PKCS8"]
     text = LAYOUTS[layout](lines[first:]) + "\nThen reload."
     for size in range(len(text)):
-        assert not any(line[:6] in REDACTOR.redact_partial(text[:size]) for line in secret)
+        shown = REDACTOR.redact_partial(text[:size])
+        assert not any(line[:6] in shown for line in secret)
     assert REDACTOR.redact_partial(text).endswith("Then reload.")
 
 

@@ -76,14 +76,15 @@ async def test_a_second_bare_allow_does_not_approve_the_next_change(world):
 
 
 async def test_a_code_that_two_threads_share_approves_only_in_its_own(world, monkeypatch):
-    monkeypatch.setattr(asks, "_new_code", lambda used: "K7XF")
+    monkeypatch.setattr(asks, "CODE_LETTERS", "K")
+    monkeypatch.setattr(asks, "CODE_DIGITS", "7")
     await start(world)
     said, _, done = await asking(world, bash("true"))
     await asking(world, TOUCH)
-    assert "Several asks" in await world.command("/allow K7XF")
-    await world.im.say("/allow K7XF", reply_to=said)
+    assert "Several asks" in await world.command("/allow K7KK")
+    await world.im.say("/allow K7KK", reply_to=said)
     await world.seen(done)
-    assert "Nothing happened" in await world.command("/allow K7XF", reply_to=said)
+    assert "Nothing happened" in await world.command("/allow K7KK", reply_to=said)
     assert not runs(world)
 
 

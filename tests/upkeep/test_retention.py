@@ -1,6 +1,5 @@
 """What is old goes, and what is open stays."""
 
-import asyncio
 import time
 
 import pytest
@@ -112,10 +111,11 @@ async def test_the_leader_prunes_the_engines_history_always_and_sessions_if_told
     over = [
         each.workflow_id for each in await eventually(lambda: DBOS.list_workflows_async(status="SUCCESS"))
     ]
-    async with asyncio.timeout(30):
-        while await DBOS.list_workflows_async(workflow_ids=over) or (
-            days and answer in await everything(world)
-        ):
-            await asyncio.sleep(0.1)
+
+    async def is_pruned():
+        left = await DBOS.list_workflows_async(workflow_ids=over)
+        return not (left or (days and answer in await everything(world)))
+
+    await eventually(is_pruned)
     assert (answer in await everything(world)) == (days is None)
     await answered(world)

@@ -1,7 +1,5 @@
 """What a restore voids, and what deleting a session leaves."""
 
-import asyncio
-
 from core.delivery.tables import OutboxMessage
 from core.features.status_pages.tables import DraftRow
 from core.store.tables import KeyValue
@@ -9,6 +7,7 @@ from tests.api.client import Client, token_of
 from tests.flows import asking, test_schedules
 from tests.flows.asking import TOUCH, runs
 from tests.flows.test_status_drafts import PAGES, draft
+from tests.standins.base import eventually
 from tests.standins.model import Call, Say
 from tests.upkeep.admin import rows, sitrep
 from tests.world import word
@@ -60,11 +59,15 @@ async def test_a_deleted_sessions_unsent_card_goes_once_sent_even_after_a_restar
     world.im.errors["chat.postMessage"] = ["internal_error"] * 1000
     await world.ask(Say(answer := word()))
     ann = Client(world, "ann")
-    async with asyncio.timeout(30):
-        while answer not in str(await rows(world, OutboxMessage)):
-            await asyncio.sleep(0.05)
-        await ann("delete", *await ann.listed())
-        await world.restart()
-        world.im.errors.clear()
-        while await rows(world, OutboxMessage) or "deleted-card" in str(await rows(world, KeyValue)):
-            await asyncio.sleep(0.1)
+
+    async def is_waiting():
+        return answer in str(await rows(world, OutboxMessage))
+
+    async def is_gone():
+        return not await rows(world, OutboxMessage) and "deleted-card" not in str(await rows(world, KeyValue))
+
+    await eventually(is_waiting)
+    await ann("delete", *await ann.listed())
+    await world.restart()
+    world.im.errors.clear()
+    await eventually(is_gone)

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from adapters.environments.evidence.logs import files
-from adapters.environments.evidence.logs.logfile import LogFile
 from adapters.environments.evidence.logs.rotation import matching_files
 from adapters.environments.settings import EnvironmentSettings
 from core.contracts.evidence import Inquiry
@@ -121,10 +120,10 @@ async def test_times_with_no_zone(tmp_path, monkeypatch, zone, setting):
 
 
 async def test_only_the_windows_of_a_large_file_are_read(tmp_path, monkeypatch):
-    path, read, original = write(tmp_path / "app.log", text(-800_000)), [], LogFile._bytes
-    monkeypatch.setattr(LogFile, "_bytes", lambda *given: read.append(given[2]) or original(*given))
+    path, read, original = write(tmp_path / "app.log", text(-800_000)), [], os.pread
+    monkeypatch.setattr(os, "pread", lambda *given: read.append(given[1]) or original(*given))
     assert is_found(await examine(path))
-    assert sum(read) < path.stat().st_size / 10
+    assert 0 < sum(read) < path.stat().st_size / 10
 
 
 async def test_a_large_file_that_is_out_of_order(tmp_path):
