@@ -39,6 +39,7 @@ def options(
 def serve(config: ConfigFile = None) -> None:
     """Run the gateway."""
     gc.disable()  # imports make much to walk and little to free; `serve` turns it on again
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its optional command line takes 3 MB
     from bot import serve, settings
 
     asyncio.run(serve.serve(settings.load(config), config))

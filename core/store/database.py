@@ -11,8 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from queue import PriorityQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
@@ -22,9 +21,11 @@ from sqlmodel import SQLModel, delete, select
 from core.contracts import metrics
 from core.contracts.retry import retry, retry_at_once
 from core.store import schema
+from core.store.group_commit import commit_waiting
 from core.store.signals import TIME_OUTS, Signals
 from core.store.tables import KeyValue
 from core.store.transaction import Transaction, advisory_lock
+from core.store.work import Work, WorkQueue
 
 __all__ = ["Store", "StoreError", "Transaction", "isolated"]
 
@@ -65,8 +66,7 @@ class Store:
         self._read_engine = _sqlite_reader(url) if self.is_sqlite else self.engine
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store")
         self._readers = ThreadPoolExecutor(READERS, "store-read")
-        self._queue: PriorityQueue[tuple[bool, int, Callable[[], None]]] = PriorityQueue()
-        self._order = itertools.count()
+        self._queue = WorkQueue()
         self._waiting = 0
         self.signals = Signals()
 
@@ -82,21 +82,18 @@ class Store:
         """
         if self._waiting >= MOST_WAITING:
             raise StoreError("too many transactions are waiting")
-        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        job = partial(_in_thread, partial(self._transact, work), result)
-        self._queue.put((not urgent, next(self._order), job))
-        self._writers.submit(lambda: self._queue.get()[2]())
+        self._queue.put(queued := Work(work, urgent=urgent))
+        self._writers.submit(self._write_together if self.is_sqlite else self._write_next)
         self._waiting += 1
         try:
-            return await result
+            return cast(T, await _outcome(queued))
         finally:
             self._waiting -= 1
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on a snapshot. It cannot write, takes no lock and waits for no writer."""
-        result: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._readers.submit(_in_thread, partial(self._read, work), result)
-        return await result
+        self._readers.submit(_run_alone, self._read, queued := Work(work))
+        return cast(T, await _outcome(queued))
 
     async def run_persistently(
         self,
@@ -142,8 +139,9 @@ class Store:
 
     def migrate(self) -> None:
         with _as_store_error(), self.engine.begin() as connection:
-            self._lock(connection)
-            if not self.is_sqlite:
+            if self.is_sqlite:  # it would otherwise begin only at the first write
+                connection.connection.cursor().execute("BEGIN IMMEDIATE")
+            else:
                 connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
                 _allow_idling(connection)
             advisory_lock(connection, "migrations")
@@ -155,23 +153,30 @@ class Store:
         self._read_engine.dispose()
         self.engine.dispose()
 
-    def _transact(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
+    def _write_together(self) -> None:
+        if finished := commit_waiting(self.engine, self._queue):
+            _hand_back(finished)
+
+    def _write_next(self) -> None:
+        if work := self._queue.take():
+            _run_alone(self._write_to_postgresql, work)
+
+    def _write_to_postgresql(self, work: Work) -> None:
         is_slow, began = False, math.inf
 
-        def attempt() -> tuple[T, Transaction]:
+        def attempt() -> None:
             nonlocal began
             began = math.inf
             with Transaction(self.engine) as tx:
-                self._lock(tx.connection())
+                connection = tx.connection()
                 if is_slow:
-                    _allow_idling(tx.connection())
+                    _allow_idling(connection)
                 began = time.monotonic()
-                result = work(tx)
-                self.signals.send(tx.connection(), tx.callbacks)
+                work.run(tx)
+                self.signals.send(connection, tx.callbacks)
                 tx.flush()
                 began = math.inf  # a commit whose answer is lost may have been made
                 tx.commit()
-            return result, tx
 
         def can_repeat(error: BaseException) -> bool:
             nonlocal is_slow
@@ -182,22 +187,15 @@ class Store:
             is_slow = is_slow or was_cut or _sqlstate(error) == "25P03"
             return was_cut or _sqlstate(error) in RETRIED
 
-        with _as_store_error():
-            return retry_at_once(attempt, when=can_repeat, attempts=ATTEMPTS)
+        retry_at_once(attempt, when=can_repeat, attempts=ATTEMPTS)
 
-    def _read(self, work: Callable[[Transaction], T]) -> tuple[T, Transaction]:
-        with _as_store_error(), Transaction(self._read_engine) as tx:
+    def _read(self, work: Work) -> None:
+        with Transaction(self._read_engine) as tx:
             tx.connection().exec_driver_sql("BEGIN" if self.is_sqlite else _SNAPSHOT)
             if not self.is_sqlite:
                 _allow_idling(tx.connection())
-            result = work(tx)
+            work.run(tx)
             tx.commit()
-        return result, tx
-
-    def _lock(self, connection: sqlalchemy.Connection) -> None:
-        # SQLite has no row locks, and would otherwise begin only at the first write.
-        if self.is_sqlite:
-            connection.connection.cursor().execute("BEGIN IMMEDIATE")
 
 
 @contextmanager
@@ -214,27 +212,28 @@ def isolated(tx: Transaction, what: str) -> Iterator[None]:
         log.exception("Could not deal with %s", what)
 
 
-def _in_thread(transact: Callable[[], tuple[T, Transaction]], result: asyncio.Future[T]) -> None:
-    """It wakes the loop once, for the callbacks and the result together, since each waking is costly."""
-    loop = result.get_loop()
-
-    def succeed(value: T, tx: Transaction) -> None:
-        for callback in tx.callbacks:
-            loop.call_soon(callback)
-        if not result.cancelled():
-            result.set_result(value)
-
-    def fail(error: BaseException) -> None:
-        if not result.cancelled():
-            # A future refuses this one, and its caller would then wait for good.
-            result.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
-
-    if not result.cancelled():
+def _run_alone(transact: Callable[[Work], None], work: Work) -> None:
+    if not work.result.cancelled():
         try:
-            finish = partial(succeed, *transact())
+            transact(work)
         except BaseException as error:
-            finish = partial(fail, error)
-        loop.call_soon_threadsafe(finish)
+            work.error = error
+        _hand_back([work])
+
+
+def _hand_back(finished: Sequence[Work]) -> None:
+    """Wake the event loop once for all, since each waking is costly."""
+
+    def finish() -> None:
+        for work in finished:
+            work.finish()
+
+    finished[0].result.get_loop().call_soon_threadsafe(finish)
+
+
+async def _outcome(work: Work) -> object:
+    with _as_store_error():
+        return await work.result
 
 
 async def _through_outages(attempt: Callable[[], Awaitable[T]], on_failure: Callable[[], None]) -> T:

@@ -1,11 +1,13 @@
 import asyncio
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
+from sqlalchemy.exc import IntegrityError
 
 from core.store import schema
 from core.store.database import Store, StoreError
@@ -69,20 +71,44 @@ async def test_work_that_is_slower_than_the_limit_for_a_frozen_replica_still_end
         assert await store.run(lambda tx: [len(row.content) for row in tx.rows(File)]) == [size]
 
 
-async def test_a_failed_transaction_keeps_nothing_and_spares_those_beside_it(store):
-    called = []
+def refuse(tx):
+    raise LookupError
+
+
+def fail_in_a_statement(tx):
+    tx.exec(text("SELECT nothing"))
+
+
+def fail_in_a_flush(tx):  # which rolls back all that shares its commit
+    tx.add(KeyValue(name="no value"))
+
+
+def hide_a_failed_flush(tx):
+    fail_in_a_flush(tx)
+    with suppress(IntegrityError):
+        tx.flush()
+
+
+@pytest.mark.parametrize("fail", [refuse, fail_in_a_statement, fail_in_a_flush, hide_a_failed_flush])
+async def test_a_failed_transaction_keeps_nothing_and_spares_those_beside_it(store, monkeypatch, fail):
+    monkeypatch.setattr("core.store.group_commit.LONGEST_SECONDS", 60)
+    called, all_wait = [], threading.Event()
 
     def write(name):
         def work(tx):
+            all_wait.wait(30)
             tx.add(KeyValue(name=name, value=1))
             tx.flush()
             tx.after_commit(called.append, name)
             if name == "bad":
-                raise LookupError
+                fail(tx)
+            return name
 
         return store.run(work)
 
-    results = await asyncio.gather(write("before"), write("bad"), write("after"), return_exceptions=True)
-    assert isinstance(results[1], LookupError)
+    writing = asyncio.gather(write("before"), write("bad"), write("after"), return_exceptions=True)
+    asyncio.get_running_loop().call_soon(all_wait.set)
+    before, bad, after = await writing
+    assert (before, after) == ("before", "after") and isinstance(bad, Exception)
     kept = await store.run(lambda tx: [name for name in ("before", "bad", "after") if tx.get(KeyValue, name)])
     assert kept == sorted(called, reverse=True) == ["before", "after"]
