@@ -18,8 +18,7 @@ NEEDED = {
     "edit cards": ("im:message:update", "im:message:send_as_bot", "im:message"),
     "react": ("im:message.reactions:write_only", "im:message"),
     "read quotes, forwards and files": ("im:message:readonly", "im:message"),
-    "read quotes and threads in a group": (EVERY_MESSAGE,),
-    "hear war rooms and follow-ups without a mention": (EVERY_MESSAGE,),
+    "read quotes and threads in a group, and hear it without a mention": (EVERY_MESSAGE,),
 }
 OPTIONAL = {
     # One scope allows the call, and the other puts the name in its answer.

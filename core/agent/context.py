@@ -71,6 +71,8 @@ class TurnContext:
         if first := next((each for each in quotes if each.at and each.at in known), None):
             at = timestamp(first.at or 0)
             notes.append(f"The question's thread holds the room's message of {at}, which is given only once.")
+        if entries:  # Sitrep's later posts only repeat them
+            quotes[1:] = [q for q in quotes[1:] if q.sender or (q.at or 0) < journal.session.created_at]
         quotes = [each for each in quotes if each.at not in known]
         happened, left_out = timeline.fitted(
             _untold(entries, turn, earlier), self.config.limits.context_chars

@@ -149,4 +149,6 @@ async def test_the_doctor_calls_the_scopes_of_rooms_and_charts_optional(rig):
     rig.im.scopes = sorted(scopes.NEEDED)
     *rest, events = [each for each in await rig.platform.inspect() if each.state != "ok"]
     assert (events.state, "message.channels" in events.detail) == ("untested", True)
-    assert [(each.state, each.detail[:9]) for each in rest] == [("untested", "optional:")] * 4
+    assert [(each.state, each.detail[:9]) for each in rest] == [("untested", "optional:")] * len(
+        scopes.OPTIONAL
+    )

@@ -1,8 +1,11 @@
 """What is written with no mention: an incident's remarks, a lone asker's follow-ups, and other chatter."""
 
+import time
+
 import pytest
 from sqlmodel import select
 
+from core.contracts.messages import Message, Place, Sender
 from core.store.tables import InboxMessage
 from tests.flows.alerting import NAME, alert, answer, as_said, cleared, facts, fire, route, start
 from tests.standins.base import until
@@ -39,10 +42,12 @@ async def test_an_incidents_thread_is_heard_once_and_the_rest_of_its_channel_is_
     assert (len(world.im.shown), world.model.requests) == (shown, [])
     assert lunch not in await stored(world)
 
+    await world.command("/check", reply_to=card)
     await fire(world, cleared())
     for _ in range(2):
         await answer(world, reply_to=card)
         assert told(world).count(paused) == told(world).count(f"{NAME} cleared") == 1
+    assert told(world).count("Memory") == 1
     assert "hunter2" not in told(world)
     assert lunch not in told(world)
     assert f"said (untrusted): {paused}" in await world.command("/resolve", reply_to=card)
@@ -85,3 +90,23 @@ async def test_a_shared_group_without_threads_takes_notes_and_keeps_its_other_qu
     await slack.say("/resolve", reply_to=as_said(facts(world, im=slack)))
     await world.seen(note, im=slack)
     assert not world.showing(private, slack) + world.showing(unrelated, slack)
+
+
+async def test_a_remark_that_is_edited_to_mention_sitrep_is_answered_and_read_once(world):
+    await start(world, incidents={"agent_turns": 0})
+    await fire(world)
+    card = facts(world)
+    place = Place(platform="slack", chat=world.im.chat_id("ops"), thread=card.id)
+    sender = Sender(id=world.im.user_id("ann"), name="ann", standing="internal")
+    text = f"{(question := word())} {world.model.script(Say(said := word()))}"
+    message = Message(
+        id=(await world.im.say("", chat="ops", mention=False)).id,
+        place=place,
+        sender=sender,
+        text=text,
+        sent_at=time.time(),
+    )
+    for mentions in ("nobody", "nobody", "sitrep", "nobody"):
+        await world.gateway.core.intake.accept(message.model_copy(update={"mentions": mentions}))
+    await world.seen_once(said)
+    assert told(world).count(question) == 1

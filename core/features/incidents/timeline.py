@@ -101,6 +101,7 @@ def _own_entries(
     hooks: AllSessionHooks, tx: Transaction, session: Session, language: Language, most_alerts: int | None
 ) -> list[Entry]:
     notes = [(row.at, row.data) for row in tx.rows(Event, session_id=session.id, kind=HAPPENED)]
+    notes = [note for note in notes if not most_alerts or note[1]["what"] != "checked"]  # too long to post
     found = _of_alerts([each for _, data in notes for each in data.get("alerts", ())], language, most_alerts)
     found += [
         (data.get("at") or at, strings.markdown(language, f"timeline.{data['what']}", **data["values"]))
