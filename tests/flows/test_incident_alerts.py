@@ -32,8 +32,9 @@ async def test_the_facts_need_no_model_and_only_a_change_shows(world):
     await start(world, model=None)
     first = alert(pod="a", summary="18% fail", annotations={"runbook_url": "https://books.example/errors"})
     await fire(world, first)
-    card, *buttons = world.im.shown
-    assert len(buttons) == (world.im.name == "wecom")  # there they are a message of their own
+    card, *rest = world.im.shown
+    # The note that only mentions arrive, and on WeCom the card's buttons.
+    assert len(rest) == {"dingtalk": 1, "wecom": 2}.get(world.im.name, 0)
     for fact in (f"INC-1 · {NAME}", "2026-01-01 00:00", "pod=a", "18% fail", "books.example/errors"):
         assert fact in card.text
     if world.gateway.core.platforms[world.im.name].capabilities.pings:
@@ -41,11 +42,11 @@ async def test_the_facts_need_no_model_and_only_a_change_shows(world):
 
     calls = len(world.im.calls)
     await fire(world, first)
-    assert (len(world.im.calls), len(world.im.shown)) == (calls, 1 + len(buttons))
+    assert (len(world.im.calls), len(world.im.shown)) == (calls, 1 + len(rest))
 
     await fire(world, first, alert(pod="b"))
-    assert "2 of 2 firing" in world.im.shown[-1].text
-    assert len(world.im.shown) == (3 if world.im.name == "wecom" else 1)
+    assert world.showing("2 of 2 firing")
+    assert len(world.im.shown) == len(rest) + (2 if world.im.name == "wecom" else 1)
 
 
 async def test_the_facts_stand_while_the_model_is_down(world):

@@ -49,7 +49,7 @@ async def test_a_large_webhook_is_one_message_that_leads_with_its_worst(world, m
     events = [sample("nightingale-firing") | {"hash": f"h{n}"} for n in range(40)]
     assert (await gateway.post("/hooks/alerts/n9e", events, TOKEN))[0] == 200
     await world.settled()
-    first, second = (each for each in world.im.shown if not each.buttons)
+    first, second = (each for each in world.showing("INC-") if not each.buttons)
     assert "150 of 150 firing" in first.text and "40 of 40 firing" in second.text
     assert first.text.index("- Down") < first.text.index("pod=p")
 
@@ -59,12 +59,12 @@ async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_c
     await start(world, model=None)
     for number in range(8):
         await fire(world, alert("Trickle", pod=f"p{number}"))
-    assert len(world.im.shown) == 5
+    assert len(world.im.shown) == 6
 
     for number in range(6):
         await fire(world, alert(at=ONSET + 60 * number))
         await fire(world, cleared(at=ONSET + 60 * number, until=ONSET + 60 * number + 30))
-    assert len(world.im.shown) == 5 + 8
+    assert len(world.im.shown) == 6 + 8
     assert "keeps flapping" in world.im.shown[-1].text
 
     due = (await incidents(world))[1]

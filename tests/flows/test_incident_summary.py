@@ -5,7 +5,7 @@ import time
 import pytest
 
 from core.features.incidents.tables import Incident
-from tests.flows.alerting import NAME, alert, as_said, fire, incidents, start
+from tests.flows.alerting import NAME, alert, answer, as_said, fire, incidents, start
 from tests.flows.asking import TOUCH, code_of, next_ask
 from tests.standins.model import Call, Say
 from tests.world import on_every_platform
@@ -86,3 +86,13 @@ async def test_catching_up_is_one_message_and_joins_nothing(world):
     await world.command("/ack 1")
     assert len(world.im.chat("support")) == 1
     assert "Owner: ann" in await world.command("/incident join 1", chat="support")
+
+
+async def test_an_answer_is_not_lost_with_a_card_that_someone_deleted(world):
+    await start(world)
+    await fire(world)
+    card = world.im.shown[0]
+    await world.command("/incident join 1", direct=True)
+    world.im.delete(card)
+    assert {each.chat for each in await answer(world, direct=True)} == {"dm-ann", "ops"}
+    assert "thread_not_found" in world.im.violations.pop()  # the only way to learn of it

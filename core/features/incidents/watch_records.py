@@ -41,7 +41,7 @@ def card_line(tx: Transaction, incident: Incident, language: Language, zone: tzi
         parts.append(
             strings.markdown(language, "watch.reading", at=_clock(watch.read_at, zone), text=watch.reading)
         )
-    if watch.changes:
+    if watch.changes and incident.state != "resolved":
         parts.append(strings.markdown(language, "watch.watching"))
     elif watch.outcome:
         parts.append(
