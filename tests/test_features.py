@@ -17,6 +17,7 @@ ROUTE_OF = {
     "files": "/safari/session/file/upload",
     "incidents": "/safari/incident/list",
     "status_pages": "/status-page/draft/info",
+    "memory": "/safari/memory/list",
 }
 
 

@@ -154,8 +154,12 @@ class Turn:
             where = started.where
             for name in started.explanation.arguments:
                 del arguments[name]
+        asked = self.ask_of(call)
         return Change(
-            tool=self.calls[call].name, arguments=arguments, environment=where or self.start.environment
+            tool=self.calls[call].name,
+            arguments=arguments,
+            environment=where or self.start.environment,
+            lasting=asked.subject.lasting if asked and isinstance(asked.subject, Change) else "",
         )
 
     def until(self, event: LogEvent) -> "Turn":

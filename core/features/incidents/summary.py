@@ -135,7 +135,7 @@ def _changes(tx: Transaction, turn: Turn, hooks: AllSessionHooks, language: Lang
     """One line for each, with its outcome so far."""
     text = partial(strings.markdown, language)
     for index, event in enumerate(turn.events, 1):
-        if isinstance(event, ToolStarted):
+        if isinstance(event, ToolStarted) and not turn.until(event).change(event.call).lasting:
             change = _shown(turn.until(event).change(event.call))
             later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
             ending = next((each for each in later if each.call == event.call), None)

@@ -63,6 +63,8 @@ class Watcher:
         if not started or started.basis == "settings" or not event.environment:
             return
         change = turn.change(event.call)
+        if change.lasting:  # a note, say, mends nothing
+            return
         if not (event.ok or event.unknown) or (change.command and shell.only_reads(change.command)):
             return
         root = tx.get_one(Session, session.root) if session.root else session

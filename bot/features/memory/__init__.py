@@ -1,0 +1,1 @@
+"""Memory, as the program sets it up."""

@@ -1,0 +1,103 @@
+import { api, badge, button, byId, debounced, element, isComposing, report, say, showProblem, toast } from "./page.js";
+
+const TONES = { person: "attention", team: "working", everyone: "plain" };
+const [search, scope, list, count, more] = ["note-search", "note-scope", "notes", "note-count", "more-notes"].map(byId);
+const day = (at) => new Date(at * 1000).toLocaleDateString(document.documentElement.lang, { dateStyle: "medium" });
+
+let found = { total: 0 };
+let latest = 0;
+
+async function load(skip = 0) {
+  const mine = ++latest;
+  const page = await api("memory/list", { search: search.value, scope: scope.value || null, skip });
+  if (mine !== latest) return;
+  found = page;
+  const rows = page.notes.map(row);
+  if (skip) list.append(...rows);
+  else list.replaceChildren(...rows);
+  if (skip) rows[0]?.focus();
+  drawCount();
+}
+
+function drawCount() {
+  const none = search.value || scope.value ? "no_matching_notes" : "no_notes";
+  const key = !found.total ? none : found.has_every_word ? "note_count" : "note_count_partly";
+  count.textContent = say(key, { total: found.total.toLocaleString() });
+  more.hidden = list.childElementCount >= found.total;
+}
+
+function row(note) {
+  const node = element("article", { className: "note", tabIndex: -1, ariaLabel: `#${note.note_id}` });
+  show(node, note);
+  return node;
+}
+
+function heading(note, ...rest) {
+  const whose = badge(note.team ?? say(`note_${note.scope}`), TONES[note.scope]);
+  return element("header", {}, element("b", {}, `#${note.note_id}`), whose, ...rest);
+}
+
+/** Returns its buttons. */
+function show(node, note) {
+  const buttons = [button(say("note_edit"), () => edit(node, note), "quiet"), button(say("note_forget"), () => forget(node, note), "quiet")];
+  const facts = [
+    note.author,
+    day(note.created_at),
+    note.session_id ? element("a", { href: `/sessions/${note.session_id}` }, note.source) : note.source,
+    note.approver && say("note_approved", { name: note.approver }),
+    note.editor && say("note_edited", { name: note.editor, day: day(note.edited_at) }),
+  ].filter(Boolean);
+  node.replaceChildren(
+    heading(note, note.may_change && element("div", { className: "buttons" }, ...buttons)),
+    element("p", {}, note.text),
+    element("small", {}, ...facts.flatMap((fact, place) => (place ? [" · ", fact] : [fact]))),
+  );
+  return buttons;
+}
+
+/** Puts a form in the note's place. Returns its Cancel button. */
+function ask(node, note, content, submit, work, cancel) {
+  const problem = element("p", { className: "problem", role: "alert", hidden: true });
+  const back = button(say("note_cancel"), cancel);
+  const form = element("form", {}, ...content, problem, element("div", { className: "buttons" }, submit, back));
+  form.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && cancel());
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    form.ariaBusy = true;
+    await work().catch((error) => showProblem(problem, error.message));
+    form.ariaBusy = null;
+  });
+  node.replaceChildren(heading(note), form);
+  return back;
+}
+
+function edit(node, note) {
+  const text = element("textarea", { value: note.text, rows: 5, ariaLabel: say("note_text") });
+  async function save() {
+    const saved = await api("memory/edit", { note_id: note.note_id, text: text.value, old_text: note.text });
+    show(node, saved)[0].focus();
+    toast(say("note_saved"));
+  }
+  ask(node, note, [text], element("button", { className: "primary" }, say("note_save")), save, () => show(node, note)[0].focus());
+  text.focus();
+}
+
+function forget(node, note) {
+  async function remove() {
+    await api("memory/forget", { note_id: note.note_id });
+    (node.nextElementSibling ?? node.previousElementSibling ?? search).focus();
+    node.remove();
+    found.total -= 1;
+    drawCount();
+    toast(say("note_forgotten"));
+  }
+  const submit = element("button", { className: "danger" }, say("note_forget_for_good"));
+  ask(node, note, [element("p", {}, note.text)], submit, remove, () => show(node, note)[1].focus()).focus();
+}
+
+const reload = () => load().catch(report);
+search.addEventListener("input", debounced(reload));
+scope.addEventListener("change", reload);
+more.addEventListener("click", () => load(list.childElementCount).catch(report));
+reload();
