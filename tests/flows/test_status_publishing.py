@@ -208,7 +208,7 @@ async def test_an_incident_is_reminded_of_its_event_and_offered_a_closing_draft(
     room, feishu = {"reply_to": alerting.as_said(alerting.facts(world))}, world.platforms[1]
     await press(world, await drafted(world, draft(), **room))
     assert LINK.match(world.showing("Review and publish", feishu)[0].text), "above the incident's name"
-    await world.seen_once("\nann published", im=feishu)
+    await world.seen_once("(Investigating) on [Acme]", im=feishu)
     assert "ann published" in alerting.facts(world).text
     await press(world, await drafted(world, window(), **room))  # only planned, so it is left alone
 
