@@ -2,9 +2,12 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import pytest
 import sqlalchemy
 from dbos import DBOS
 from dbos._dbos import _get_dbos_instance
@@ -12,6 +15,8 @@ from dbos._sys_db import SystemDatabase
 from sqlalchemy.util import LRUCache
 
 from core.runtime.engine import QUEUE, Engine
+from tests.standins.model import Say
+from tests.world import word, world_of
 
 
 class SharedStatements(LRUCache):
@@ -31,10 +36,25 @@ _create_engine = partial(
 
 def apply(monkeypatch):
     monkeypatch.setattr("sqlalchemy.create_engine", _create_engine)
-    monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 0.5)
+    monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 1)
     # Sitrep sends no DBOS notification, and each stop would wait for this thread's sleep to end.
     monkeypatch.setattr(SystemDatabase, "run_notification_listener", lambda _: None)
     monkeypatch.setattr(Engine, "schedule", _on_time(Engine.schedule))
+
+
+def warm_up():
+    """Answer one question. A first start and turn import, build and compile what later ones reuse."""
+
+    async def answer(folder):
+        async with world_of(Path(folder), "slack") as world:
+            await world.start()
+            await world.ask(Say(said := word()))
+            await world.seen_once(said)
+
+    with pytest.MonkeyPatch.context() as monkeypatch, TemporaryDirectory() as folder, redirect_stdout(None):
+        apply(monkeypatch)
+        with suppress(Exception):  # the tests will say what is wrong
+            asyncio.run(answer(folder))
 
 
 def _on_time(schedule):

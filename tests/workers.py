@@ -17,6 +17,8 @@ from multiprocessing.connection import wait
 import pytest
 
 BROWSERS = 3
+# What a fixture or a marker adds to a test. It only decides the order.
+ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "asyncio": 0.3}
 
 # As `sitrep serve` does: imports make much to walk and little to free.
 gc.disable()
@@ -28,15 +30,15 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session):
+    option = session.config.option
+    if option.collectonly or session.testsfailed:
+        return None
     if any("world" in item.fixturenames for item in session.items):
-        # What a gateway imports as it starts, so that no fork has to.
-        for name in ("bot.gateway", "adapters.agents.model", "adapters.agents.chat_completions"):
-            import_module(name)
+        import_module("tests.speed").warm_up()  # once, for all forks
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()
-    option = session.config.option
-    if option.workers and not (option.collectonly or session.testsfailed):
+    if option.workers:
         _run_in_workers(session)
         return True
     import_module("tests.forking").start_server()
@@ -88,17 +90,18 @@ def _run_in_workers(session):
 def _batches(items):
     """A file's tests stay together, for its fixtures' sake, and so do those that share a browser.
 
-    Those that wait for gateways go first, so that the run ends with short ones and no core idles.
+    The longest go first, so that the run ends with short ones and no core idles.
     """
     batches = defaultdict(list)
     for number, item in enumerate(items):
         batches[number % BROWSERS if "browser" in item.fixturenames else item.path].append(item)
 
-    def length(batch):
-        waits = {"browser": 100, "database_server": 5, "world": 1}
-        return sum(waits.get(name, 0) for item in batch for name in item.fixturenames)
+    return sorted(batches.values(), key=lambda batch: -sum(map(_rough_seconds, batch)))
 
-    return sorted(batches.values(), key=length, reverse=True)
+
+def _rough_seconds(item):
+    uses = {*item.fixturenames, *(marker.name for marker in item.iter_markers())}
+    return sum(ROUGH_SECONDS.get(name, 0) for name in uses)
 
 
 def _fork(session, items):

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 from dbos import DBOS
+from sqlalchemy import bindparam
 from sqlmodel import select
 
 from core.delivery.tables import OutboxMessage
@@ -23,6 +24,12 @@ from tests.standins.wecom import WeCom
 
 STANDINS = {standin.name: standin for standin in (Slack, Feishu, DingTalk, WeCom)}
 QUICK_CARD = {"card_after_seconds": 0.05}
+_OPEN_WORK = select(
+    select(OutboxMessage.id).filter_by(state="pending").exists()
+    | select(InboxMessage.id).filter_by(state="parked").exists()
+    | select(AlertDelivery.id).filter_by(state="pending").exists()
+    | select(Incident.id).where(Incident.due_at <= bindparam("now")).exists()
+)
 
 on_every_platform = pytest.mark.parametrize("world", list(STANDINS), indirect=True)
 with_and_without_threads = pytest.mark.parametrize("world", ["slack", "wecom"], indirect=True)
@@ -98,11 +105,8 @@ class World:
         """Wait until the gateway has nothing left to send and, with `turns`, nothing to work on."""
 
         def busy(tx):
-            unsent = tx.exec(select(OutboxMessage.id).filter_by(state="pending")).first()
-            parked = tx.exec(select(InboxMessage.id).filter_by(state="parked")).first()
-            alerts = tx.exec(select(AlertDelivery.id).filter_by(state="pending")).first()
-            untended = tx.exec(select(Incident.id).where(Incident.due_at <= time.time())).first()
-            return unsent or parked or alerts or untended or (turns and sessions.with_work(tx))
+            is_open = tx.connection().scalar(_OPEN_WORK, {"now": time.time()})
+            return is_open or (turns and sessions.with_work(tx))
 
         async with asyncio.timeout(60):
             await asyncio.sleep(0.05)
