@@ -1,8 +1,6 @@
 """Charts, as matplotlib lays them out."""
 
 import math
-import subprocess
-import sys
 import warnings
 
 import pytest
@@ -52,12 +50,6 @@ async def test_chinese_has_glyphs_also_in_the_child_and_dollars_are_no_formula()
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)  # as for a missing glyph
         assert await Plotter().png(chinese) == draw(chinese)
-
-
-def test_the_gateway_does_not_load_matplotlib():
-    code = "import sys, core.features.files.chart, core.features.incidents.incident_jobs\n"
-    code += "sys.exit(bool({'matplotlib', 'numpy', 'PIL'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_coarser_history_is_no_gap():

@@ -118,7 +118,7 @@ async def test_no_sdk_is_imported_for_what_is_not_configured(world):
     )
     modules = set(done.stdout.split())
     assert "adapters.wecom.platform" in modules, done.stderr
-    assert not modules & {*SDKS.values(), "openai", "anthropic"}
+    assert not modules & {*SDKS.values(), "openai", "anthropic", "matplotlib", "numpy", "PIL"}
 
 
 def capability_table():
