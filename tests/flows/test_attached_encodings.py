@@ -28,7 +28,7 @@ def test_every_match_in_one_long_line_can_be_reached():
     line = json.dumps([{"id": number, "pad": "x" * 900, "state": "failed"} for number in range(30)])
     seen, skip = "", 0
     while skip is not None:
-        lines = tools._lines(line.encode(), "", tools.ReadAttachment(search='"id"', skip_chars=skip), 10)
+        lines = tools.excerpt(line.encode(), "", tools.ReadAttachment(search='"id"', skip_chars=skip), 10)
         seen += "".join(lines)
         skip = int(lines[-1].rpartition("=")[2][:-1]) if lines[-1].startswith("[cut") else None
     assert all(f'"id": {number},' in seen for number in range(30))

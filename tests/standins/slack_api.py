@@ -70,10 +70,10 @@ class SlackApi(Standin):
         self.signed_out = False  # the file host answers with its sign-in page
         self.page_size = 999
         self.requests: list[tuple[str, Json]] = []  # (method, arguments)
-        self._url = ""
+        self.url = ""
         self._serial = itertools.count(1)
         self._chats: dict[str, str] = {}  # id -> short name
-        self._messages: dict[str, Json] = {}  # by ts, everyone's, as history returns them
+        self.messages: dict[str, Json] = {}  # by ts, everyone's, as history returns them
         self._deleted: set[str] = set()
         self._hooks: dict[str, list] = {}  # response_url key -> channel, uses
 
@@ -88,11 +88,11 @@ class SlackApi(Standin):
     def delete(self, message: Shown) -> None:
         """An admin removes one of the bot's messages."""
         self.shown.remove(message)
-        del self._messages[message.id]
+        del self.messages[message.id]
         self._deleted.add(message.id)
 
     def is_ephemeral(self, message: Shown) -> bool:
-        return message.id not in self._messages
+        return message.id not in self.messages
 
     @abstractmethod
     def _echo(self, event: Json) -> None:
@@ -151,7 +151,7 @@ class SlackApi(Standin):
                 grid = {"enterprise_id": self.enterprise} if self.enterprise else {}
                 return {"team_id": TEAM, "user_id": BOT_USER, "bot_id": BOT, "user": "sitrep"} | grid
             case ["apps", "connections", "open"]:
-                return {"url": self._url.replace("http", "ws") + "/link"}
+                return {"url": self.url.replace("http", "ws") + "/link"}
             case ["chat", "postMessage"]:
                 message = self._show(channel, a).raw
                 return {"channel": channel, "ts": message["ts"], "message": message}
@@ -244,7 +244,7 @@ class SlackApi(Standin):
         return {"channel": self._info(channel)}
 
     def _history(self, step: str, channel: str, a: Json) -> Json:
-        top = (m for m in self._messages.values() if "thread_ts" not in m)
+        top = (m for m in self.messages.values() if "thread_ts" not in m)
         rows = [m for m in top if m["channel"] == channel][::-1]
         rows = self._thread(channel, a["ts"]) if step == "replies" else rows
         low, high = float(a.get("oldest", 0)), float(a.get("latest") or "inf")
@@ -312,10 +312,10 @@ class SlackApi(Standin):
             shown = Shown(event["ts"], self._chats[channel], event.get("thread_ts"), "", raw=event)
             self.shown.append(shown)
             if not ephemeral:
-                self._messages[shown.id] = event
+                self.messages[shown.id] = event
         shown.text = "\n".join(filter(None, parts))
         shown.buttons = [n["text"]["text"] for n in walk(every_block(shown.raw)) if n.get("type") == "button"]
-        if shown.id in self._messages:  # Slack tells the bot about its own messages too
+        if shown.id in self.messages:  # Slack tells the bot about its own messages too
             shown.pinged = list(dict.fromkeys(shown.pinged + pings))
             self._echo(event)
         shown.history.append((time.monotonic(), shown.text))
@@ -342,7 +342,7 @@ class SlackApi(Standin):
 
     def _new_file(self, name: str, data: bytes) -> Json:
         key = f"F{next(self._serial):08}"
-        self.files[key], url = data, f"{self._url}/files/{key}"
+        self.files[key], url = data, f"{self.url}/files/{key}"
         kind = mimetypes.guess_type(name)[0] or "text/plain"
         info = {"id": key, "name": name, "size": len(data), "mimetype": kind, "url_private": url}
         return self.file_info.setdefault(key, info | {"url_private_download": url})
@@ -356,8 +356,8 @@ class SlackApi(Standin):
         return who | {"is_bot": user == BOT_USER, "profile": profile} | self.users.get(name, {})
 
     def _message(self, channel: str, ts: str, error: str = "message_not_found") -> Json:
-        need(self._messages.get(ts, {}).get("channel") == channel, error, ts)
-        return self._messages[ts]
+        need(self.messages.get(ts, {}).get("channel") == channel, error, ts)
+        return self.messages[ts]
 
     def _own(self, channel: str, ts: str) -> Shown:
         need(self._message(channel, ts).get("bot_id") == BOT, "cant_update_message", ts)
@@ -365,4 +365,4 @@ class SlackApi(Standin):
 
     def _thread(self, channel: str, ts: str, error: str = "thread_not_found") -> list[Json]:
         root = self._message(channel, ts, error).get("thread_ts", ts)
-        return [m for m in self._messages.values() if m.get("thread_ts", m["ts"]) == root]
+        return [m for m in self.messages.values() if m.get("thread_ts", m["ts"]) == root]

@@ -67,7 +67,7 @@ def load(folder, world, url):
 
     def read(name):
         text = (folder / name).read_text(encoding="utf-8")
-        return TIME.sub(moved, text).replace(make_store.SLACK_URL, world.im._url)
+        return TIME.sub(moved, text).replace(make_store.SLACK_URL, world.im.url)
 
     if url:
         with psycopg.connect(url) as store:
@@ -79,11 +79,9 @@ def load(folder, world, url):
             store.executescript(read("store.sql"))
     im, slack = world.im, json.loads(read("slack.json"))
     im.shown = [Shown(**each) for each in slack["shown"]]
-    im._messages = slack["messages"] | {
-        each.id: each.raw for each in im.shown if each.id in slack["messages"]
-    }
+    im.messages = slack["messages"] | {each.id: each.raw for each in im.shown if each.id in slack["messages"]}
     im.files, im.file_info = {key: text.encode() for key, text in slack["files"].items()}, slack["file_info"]
-    for channel in {each["channel"] for each in im._messages.values()}:
+    for channel in {each["channel"] for each in im.messages.values()}:
         im.chat_id(bytes.fromhex(channel[1:]).decode())
 
 

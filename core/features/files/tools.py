@@ -54,11 +54,11 @@ class AttachmentTools(Toolset):
         if found is None:
             raise NotRun(f"Give one of these names: {json.dumps(known, ensure_ascii=False)}")
         seconds = min(SEARCH_SECONDS, invocation.seconds)
-        lines = await asyncio.to_thread(_lines, *found, asked, seconds)
+        lines = await asyncio.to_thread(excerpt, *found, asked, seconds)
         return Output(text="\n".join([f"{name}:", *lines]))
 
 
-def _lines(content: bytes, stored_note: str, asked: ReadAttachment, seconds: float) -> list[str]:
+def excerpt(content: bytes, stored_note: str, asked: ReadAttachment, seconds: float) -> list[str]:
     try:
         text, note = encodings.as_text(content, asked.encoding)
     except ValueError as error:
