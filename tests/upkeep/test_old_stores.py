@@ -44,7 +44,13 @@ JOBS = {
     *("expire_ask", "drop_card", "forget_workflows", "prune", "expire_upload", "incident", "storm_notice"),
     *("cancel_remote_task", "schedule_tick", "follow_draft", "check_monitor"),
 }
-EMPTY_TABLES = {"holdings", "relayed", "replicas"}  # their rows last no longer than a process
+EMPTY_TABLES = {
+    "holdings",
+    "incident_watches",
+    "silences",
+    "relayed",
+    "replicas",
+}  # their rows last no longer than a process
 EMPTY_TABLES |= {"search_entries", "past_incidents"}  # the features fill them at their start
 EMPTY_TABLES |= {"changes"}  # newer than the first release
 
