@@ -46,6 +46,7 @@ JOBS = {
 }
 EMPTY_TABLES = {
     "holdings",
+    "notes",
     "incident_watches",
     "silences",
     "relayed",
