@@ -81,7 +81,6 @@ async def test_a_log_as_people_save_it_reaches_the_model_clean(world):
 
 
 async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypatch):
-    monkeypatch.setattr(tools, "SEARCH_SECONDS", 0.3)
     await world.start()
     first = await answered(world)
     assert "read_attachment" not in offered(world.model.requests[-1])
@@ -100,7 +99,6 @@ async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypa
         read(name="app (2).log"),
         read(name="other.log"),
         read(name="app.log", search="(", regex=True),
-        read(name="app.log", search=r"(x|xx)+\d", regex=True),
     ]
     await answered(world, Calls(reads), files=files, reply_to=first)
 
@@ -109,7 +107,7 @@ async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypa
     assert 32 * 1024 - 3 <= len(excerpt.replace("<\\/", "</").encode()) <= 32 * 1024
     assert "\ufffd" not in excerpt and prompt.count("</untrusted_file>") == 3
     assert f"line {excerpt.count(chr(10)) + 1} of 4000" in prompt
-    literal, pattern, long, rest, other, unknown, invalid, slow = last(world, "tool")
+    literal, pattern, long, rest, other, unknown, invalid = last(world, "tool")
     assert "1 matching lines\n3000: [ERROR] disk full [redacted]" in literal
     assert "2 matching lines" in pattern and "xneedlex" in pattern and "3999: 第03999行" in pattern
     assert long.endswith("[cut: go on with start_line=3500, skip_chars=11000]")
@@ -117,7 +115,11 @@ async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypa
     assert "1: the other" in other
     assert json.dumps(["[redacted] b.txt", "app (2).log", "app.log"]) in unknown
     assert "not a valid regular expression" in invalid
-    assert "out of time at line 3500" in slow
+
+    monkeypatch.setattr(tools, "SEARCH_SECONDS", 0.3)
+    slow = read(name="app.log", search=r"(x|xx)+\d", regex=True, start_line=3499)
+    await answered(world, slow, reply_to=first)
+    assert "out of time at line 3500" in last(world, "tool")[-1]
 
     await world.settled()
     database = b"".join(file.read_bytes() for file in world.gateway.database.parent.glob("sitrep.db*"))
