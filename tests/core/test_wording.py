@@ -68,6 +68,7 @@ COMPOSED = {
     "tasks.kind_{}": get_args(Job.model_fields["kind"].annotation),
     "tasks.state_{}": get_args(TaskState),
     "tasks.group_{}": get_args(Group),
+    "memory.scope_{}": ["everyone", "team", "person"],
     "help.{}": COMMAND_NAMES,
     "upkeep.{}": ["restored", "void_always"],
     "units.{}": ["days", "hours", "minutes", "seconds"],

@@ -10,7 +10,7 @@ import pytest
 from core.features.memory.tables import Note
 from core.store.tables import AuditRow, Session
 from tests.api.client import Client, start
-from tests.flows import asking
+from tests.flows import alerting, asking
 from tests.standins.model import Call, Say
 from tests.world import word
 
@@ -151,3 +151,23 @@ async def test_a_lost_signal_is_made_good_and_retention_takes_only_what_nobody_c
     assert await core.store.read(lambda tx: tx.get_one(Session, session).audience) == "nobody"
     kept = await core.store.read(lambda tx: [(note.text, note.session_id) for note in tx.rows(Note)])
     assert kept == [(own, None), (shared, None)]
+
+
+@pytest.mark.parametrize("world", ["feishu"], indirect=True)
+async def test_a_guest_gets_no_notes_and_an_incident_no_personal_ones(world):
+    world.im.tenants["gus"] = "another"
+    await alerting.start(world, feishu=world.im.config() | {"external_chats": [world.im.chat_id("shared")]})
+    await saved(world, "everyone", shared := word())
+    await saved(world, "person:member:ann", own := word())
+    for_guest = await told(world, remember(word()), chat="shared", user="gus")
+    assert shared not in for_guest and "no tool 'remember'" in for_guest
+    assert "admits guests" in await world.command("/memory", chat="shared")
+
+    await alerting.fire(world)
+    await world.command("/incident join 1", direct=True)
+    _, card, done = await asking.asking(world, remember(note := word()), direct=True)
+    await world.im.click(card, "Allow")
+    await world.seen(done)
+    await world.settled()
+    assert shared in request(world) and own not in request(world)
+    assert note not in alerting.facts(world).text  # it is no fix

@@ -38,7 +38,7 @@ class MemoryPages:
 
     async def index(self, request: web.Request) -> web.Response:
         caller = await self.auth.visitor(request)
-        return render(request, "memory.html", caller, notes=BUDGET_NOTES, chars=f"{BUDGET_CHARS:,}")
+        return render(request, "notes.html", caller, notes=BUDGET_NOTES, chars=f"{BUDGET_CHARS:,}")
 
     async def export(self, request: web.Request) -> web.Response:
         person = (await self.auth.visitor(request)).person
