@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,12 @@ from tests.standins.model import Say
 from tests.world import word
 
 ROOT = Path(__file__).parents[1]
+CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+LINKS = {  # a feature, and one that it builds on
+    tuple(re.findall(r"features\.(\w+)", link))
+    for contract in CONTRACTS
+    for link in contract.get("ignored_imports", ())
+}
 ROUTE_OF = {
     "tasks": "/safari/session/task/get",
     "files": "/safari/session/file/upload",
@@ -19,6 +26,11 @@ ROUTE_OF = {
     "status_pages": "/status-page/draft/info",
     "memory": "/safari/memory/list",
 }
+
+
+def with_dependents(features):
+    more = {feature for feature, base in LINKS if base in features} - set(features)
+    return with_dependents([*features, *more]) if more else features
 
 
 def copy_without(features, folder):
@@ -57,6 +69,7 @@ def test_only_a_features_own_folders_import_it():
     for file in (each for package in ("core", "adapters", "bot") for each in ROOT.glob(f"{package}/**/*.py")):
         named = set(re.findall(r"\b(?:core|bot)\.features(?:\.| import )(\w+)", file.read_text()))
         own = set(file.relative_to(ROOT).parts[2:3]) if "features" in file.relative_to(ROOT).parts else set()
+        own |= {base for feature, base in LINKS if feature in own}
         foreign += [(file, name) for name in named.intersection(FEATURES) - own]
     assert not foreign
 
@@ -73,6 +86,7 @@ async def test_the_others_work_without_the_feature(feature, world, monkeypatch, 
 @pytest.mark.parametrize("deleted", [FEATURES[::2], FEATURES[1::2]], ids=["one half", "the other"])
 async def test_a_gateway_runs_with_the_folders_deleted(deleted, world, tmp_path, monkeypatch):
     """Half at a time, since a start from other sources takes seconds."""
+    deleted = with_dependents(deleted)
     copy_without(deleted, tmp_path / "source")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"))
     gateway = await world.start(child=INSTALLED)

@@ -29,6 +29,7 @@ FEATURES = [
     "changes",
     "schedules",
     "status_pages",
+    "history",
     "memory",
 ]
 

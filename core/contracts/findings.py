@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from pydantic import Field
+
 from core.contracts.values import Value
 
 
@@ -63,6 +65,7 @@ class Finding(Value):
     text: str  # a short plain sentence in the inquiry's language, which does not start with the component
     quote: str = ""  # where `text` repeats a log line or a message: that part, which cards show as code
     sample: str = ""  # of a log pattern: one real message
+    is_gone: bool = Field(default=False, exclude_if=lambda value: not value)  # that pattern has stopped
     at: float | None = None  # when it began
     link: str = ""
     check: str = ""  # how to see it again: a query or a command

@@ -60,7 +60,8 @@ class Message(Value):
     attached: tuple[Quote, ...] = ()  # what Sitrep knows of the things that it refers to
     has_context: bool = False  # `Platform.context` may have more
     reply_token: str = ""  # the adapter's own; comes back in `Outgoing`
-    purpose: Literal["ask", "news", "compact"] = "ask"  # `news` is Sitrep's report on a background task
+    # `news` is Sitrep's report on a background task. A `change` is a person's request that needs no model.
+    purpose: Literal["ask", "news", "compact", "change"] = "ask"
     request: str = ""  # from the API: a digest, which a repeat of the request must have too
     wakes: int = 0  # how many tasks in a row have woken the agent, with no person in between
 

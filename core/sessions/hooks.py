@@ -74,6 +74,19 @@ class SessionHooks:
     def subject_changed(self, tx: Transaction, session: Session) -> None:
         """Another feature has done something about it, outside any turn."""
 
+    def subject_showing(self, tx: Transaction, session: Session) -> None:
+        """Its subject's card is about to be drawn, as it is after each change. The session is locked."""
+
+    def subject_addition(
+        self, tx: Transaction, session: Session, place: Place, language: Language
+    ) -> Card | None:
+        """A body, buttons and summary to add to that card in this place."""
+        return None
+
+    def closing_question(self, tx: Transaction, session: Session) -> Card | None:
+        """For the person who has just ended its subject."""
+        return None
+
     def waiting_for(self, tx: Transaction, session: Session, language: Language) -> Sequence[str]:
         """A line of Markdown for each thing about its subject that waits for a person, other than an ask."""
         return ()

@@ -1,6 +1,6 @@
 """Setting the agent to work on an incident, and what it is told."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -66,7 +66,15 @@ class IncidentAgent:
         return True
 
 
-def briefing(tx: Transaction, number: int, zone: tzinfo, *, is_first: bool) -> tuple[Quote, ...]:
+def briefing(
+    tx: Transaction,
+    number: int,
+    zone: tzinfo,
+    *,
+    is_first: bool,
+    may_tell: Callable[[int], bool] = lambda _: True,
+) -> tuple[Quote, ...]:
+    """`may_tell` is asked of each earlier incident."""
     incident = tx.get_one(Incident, number)
     facts = Facts.of(tx, incident)
     lines = [f"{cards.heading(incident)}: {cards.state_line(incident, 'en')}"]
@@ -75,6 +83,7 @@ def briefing(tx: Transaction, number: int, zone: tzinfo, *, is_first: bool) -> t
     lines += [
         f"Earlier, {label(each.id)}: {cards.state_line(each, 'en')}. {one_line(each.resolution, 300)}"
         for each in facts.earlier
+        if may_tell(each.id)
     ]
     quotes = list(incident.recent) if is_first else []
     quotes += [Quote(author="Sitrep: incident facts", text="\n".join(lines))]

@@ -204,6 +204,7 @@ class Choosing:
             last_words, incident=cards.linked(incident, self.config), number=incident.id
         )
         summary = self.rooms.summary(arrival.tx, incident, session, arrival.language)
+        summary = self.rooms.for_place(arrival.tx, summary, session, arrival.place)
         if not incident.conclusion:
             said = unchecked_diagnosis(arrival.tx, session, arrival.language)
             summary = replace(summary, notes=[*summary.notes, said])

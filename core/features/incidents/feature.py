@@ -152,7 +152,7 @@ def build(
             STORM_NOTICE: storms.send_notice,
         },
         sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms), watcher),
-        turns=IncidentTurns(config, store),
+        turns=IncidentTurns(config, store, rooms),
         intake=IncidentIntake(choosing, routing, remarks),
         views=IncidentViews(incident_list),
         lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention, silences, watcher),

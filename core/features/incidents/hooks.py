@@ -13,6 +13,7 @@ from core.contracts.values import Json
 from core.features.incidents import (
     agent,
     cards,
+    readers,
     records,
     routing,
     timeline,
@@ -97,14 +98,18 @@ class IncidentSessions(SessionHooks):
 class IncidentTurns(TurnHooks):
     config: Config
     store: Store
+    rooms: Rooms
 
     async def briefing(self, turn: Turn, *, is_first: bool) -> tuple[Quote, ...]:
         if not (number := turn.start.incident):
             return ()
-        zone = self.config.timezone
-        return await self.store.read_persistently(
-            lambda tx: agent.briefing(tx, number, zone, is_first=is_first)
-        )
+
+        def read(tx: Transaction) -> tuple[Quote, ...]:
+            places = [turn.start.message.place, *self.rooms.places(tx, number)]
+            may_tell = partial(readers.may_tell, tx, self.rooms.directory, places=places)
+            return agent.briefing(tx, number, self.config.timezone, is_first=is_first, may_tell=may_tell)
+
+        return await self.store.read_persistently(read)
 
     def instructions(self, session: Session, turn: Turn) -> str:
         return INSTRUCTIONS if turn.start.incident else ""

@@ -28,6 +28,11 @@ def label(number: int) -> str:
     return f"INC-{number}"
 
 
+def closing_name(number: int) -> str:
+    """Begins the name of each message that holds its `SessionHooks.closing_question`."""
+    return f"closing:{label(number)}"
+
+
 def number_in(text: str) -> int | None:
     """From `12`, `#12` or `INC-12`."""
     found = re.fullmatch(r"(?:inc-?|#)?(\d{1,9})[.,:。]?", fold(text))

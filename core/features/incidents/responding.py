@@ -10,7 +10,7 @@ from core.contracts.values import Refused
 from core.features.incidents import cards, timeline
 from core.features.incidents.arguments import meant, named, require_responder
 from core.features.incidents.closing import Closer
-from core.features.incidents.records import UNRESOLVED, counts, label
+from core.features.incidents.records import UNRESOLVED, closing_name, counts, label
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.tables import Incident, Room
 from core.intake.arrival import Arrival
@@ -80,6 +80,8 @@ class Responding:
             timeline.markdown(self.session_hooks, tx, incident, session, self.config, MOST_TIMELINE_LINES)
         )
         _reply(arrival, incident, Card(language=session.language, tone="good", body="\n\n".join(parts)))
+        for question in filter(None, (each.closing_question(tx, session) for each in self.session_hooks)):
+            _reply(arrival, incident, question, closing_name(incident.id))
 
     def _tell(
         self,
@@ -96,14 +98,14 @@ class Responding:
         self.rooms.announce(arrival.tx, incident, session, name, news, tone=tone, only_in=others)
 
 
-def _reply(arrival: Arrival, incident: Incident, card: Card) -> None:
+def _reply(arrival: Arrival, incident: Incident, card: Card, name: str = "reply") -> None:
     """A tap on the card may not say which thread it is in. Its reply belongs in the card's."""
     tx, place = arrival.tx, arrival.place
     is_room = tx.rows(Room, incident_id=incident.id, platform=place.platform, chat=place.chat)
     arrival.outbox.put(
         tx,
         place,
-        f"reply:{arrival.row.id}",
+        f"{name}:{arrival.row.id}",
         card,
         reply_token=arrival.inbound.reply_token,
         thread_for=incident.session_id if is_room else None,

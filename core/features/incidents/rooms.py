@@ -1,7 +1,7 @@
 """Showing an incident in all its rooms."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.contracts.cards import Card, Tone
 from core.contracts.config import Config
@@ -11,7 +11,7 @@ from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
 from core.diagnosis import cards as diagnosis_cards
-from core.features.incidents import cards, summary_card
+from core.features.incidents import cards, readers, summary_card
 from core.features.incidents.records import UNRESOLVED, Facts, is_flapping, label, page_url
 from core.features.incidents.remarks import offer_notes
 from core.features.incidents.settings import Incidents
@@ -48,11 +48,20 @@ class Rooms:
     def summary(self, tx: Transaction, incident: Incident, session: Session, language: Language) -> Summary:
         return Summary.of(tx, incident, session, self.session_hooks, language, self.config.timezone)
 
+    def for_place(self, tx: Transaction, summary: Summary, session: Session, place: Place) -> Summary:
+        """With what other features add, and without the incidents that it may not be told of."""
+        facts = summary.facts
+        earlier = [each for each in facts.earlier if readers.may_tell(tx, self.directory, each.id, [place])]
+        added = (each.subject_addition(tx, session, place, summary.language) for each in self.session_hooks)
+        return replace(summary, facts=replace(facts, earlier=earlier), additions=list(filter(None, added)))
+
     def show(self, tx: Transaction, incident: Incident, session: Session, *, announced: bool = False) -> None:
         """Want the summary, what moved and the chart in each room, as they stand now.
 
         `announced`: this change gets a message of its own."""
         language, name = session.language, label(incident.id)
+        for hooks in self.session_hooks:
+            hooks.subject_showing(tx, session)
         summary = self.summary(tx, incident, session, language)
         page, zone = page_url(self.config, incident.id), self.config.timezone
         moved = incident.moved and diagnosis_cards.card(incident.moved, language, zone, name, page)
@@ -60,7 +69,8 @@ class Rooms:
         chart = incident.chart_id and Card(language=language, body=caption, image=incident.chart_id)
         for room in self._rooms(tx, incident.id):
             place, is_shared = place_of(room), not room.dedicated and not room.direct
-            card = summary_card.first_card(summary, self.config, self.platforms[place.platform].fits)
+            theirs = self.for_place(tx, summary, session, place)
+            card = summary_card.first_card(theirs, self.config, self.platforms[place.platform].fits)
             # A shared chat's pins are for what is still going on.
             pinned = (
                 incident.state in UNRESOLVED if is_shared else room.dedicated and not incident.merged_into

@@ -8,6 +8,7 @@ from typing import Self
 
 from sqlmodel import col, or_, select
 
+from core.contracts.cards import Card
 from core.contracts.questions import Change, Question
 from core.diagnosis.words import Words
 from core.features.incidents import silence_records, watch_records
@@ -18,7 +19,6 @@ from core.sessions.ask_cards import exact, visible
 from core.sessions.events import AskOpened, TaskStarted, ToolFinished, ToolStarted
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import HAPPENED, earlier_turns, open_turn, read_turn
-from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
 from core.text.claims.marks import shortened
@@ -30,6 +30,7 @@ DONE = ("status_published", "status_unknown")  # the timeline's notes that count
 LINE_CHARS, MOST_NAMES = 120, 3
 # Whether a person approved it, when, and its line. Allowed commands mostly only read, so they give way.
 _Done = tuple[bool, float, str]
+_Made = tuple[ToolStarted, Change, str]
 _OUTCOMES = {
     "running": "summary.running",
     "done": "timeline.change_succeeded",
@@ -53,6 +54,7 @@ class Summary:
     notes: Sequence[str] = ()  # a paragraph each
     can_silence: bool = False
     is_silenced: bool = False
+    additions: Sequence[Card] = ()  # of other features
 
     @classmethod
     def of(
@@ -100,15 +102,36 @@ def _cause(incident: Incident, language: Language, zone: tzinfo) -> str:
 
 def unchecked_diagnosis(tx: Transaction, session: Session, language: Language) -> str:
     """For someone who is catching up, and cannot scroll back to what the agent said."""
+    said = shortened(plain_text(diagnosis(tx, session)[:1000]), 2 * LINE_CHARS)
+    return said and strings.markdown(language, "timeline.answered", text=said)
+
+
+def diagnosis(tx: Transaction, session: Session) -> str:
+    """The agent's latest answer that nobody asked for, as Markdown."""
     for turn in reversed(earlier_turns(tx, session)):
         if turn.start.message.place.platform == INCIDENT and turn.end and turn.end.outcome == "answered":
-            said = shortened(plain_text(turn.latest_text[:1000]), 2 * LINE_CHARS)
-            return strings.markdown(language, "timeline.answered", text=said)
+            return turn.latest_text
     return ""
 
 
+def changes_made(tx: Transaction, incident: Incident, hooks: AllSessionHooks) -> list[_Made]:
+    """Oldest first, each with its outcome so far."""
+    return sorted(_changes(tx, _deeds(tx, incident), hooks), key=lambda each: each[0].at)
+
+
 def _done(tx: Transaction, incident: Incident, hooks: AllSessionHooks, language: Language) -> Iterator[_Done]:
-    """Also by its subagents, and in the incidents that were merged into it."""
+    text, rows = partial(strings.markdown, language), _deeds(tx, incident)
+    for row in rows:
+        if row.kind == HAPPENED:
+            yield True, row.at, text(f"timeline.{row.data['what']}", **row.data["values"])
+    for started, change, state in _changes(tx, rows, hooks):
+        line = text(_OUTCOMES.get(state, "timeline.outcome_unknown"), change=_shown(change))
+        line = text("summary.approved", what=line, name=started.by.name) if started.by else line
+        yield bool(started.by), started.at, line
+
+
+def _deeds(tx: Transaction, incident: Incident) -> Sequence[Event]:
+    """Also of its subagents, and of the incidents that were merged into it."""
     ids, numbers = [incident.session_id], [incident.id]
     for number in numbers:
         merged = select(Incident.id, Incident.session_id).filter_by(state="merged", merged_into=number)
@@ -117,34 +140,21 @@ def _done(tx: Transaction, incident: Incident, hooks: AllSessionHooks, language:
             ids.append(session_id)
     ids += tx.exec(select(Session.id).where(col(Session.root).in_(ids))).all()
     is_note = (col(Event.kind) == HAPPENED) & col(Event.data)["what"].as_string().in_(DONE)
-    rows = tx.exec(
+    return tx.exec(
         select(Event).where(col(Event.session_id).in_(ids), or_(col(Event.kind) == "claimed", is_note))
     ).all()
-    for row in rows:
-        if row.kind == HAPPENED:
-            yield (
-                True,
-                row.at,
-                strings.markdown(language, f"timeline.{row.data['what']}", **row.data["values"]),
-            )
-    for turn_id in {row.turn_id for row in rows if row.turn_id}:
-        yield from _changes(tx, read_turn(tx, turn_id), hooks, language)
 
 
-def _changes(tx: Transaction, turn: Turn, hooks: AllSessionHooks, language: Language) -> Iterator[_Done]:
-    """One line for each, with its outcome so far."""
-    text = partial(strings.markdown, language)
-    for index, event in enumerate(turn.events, 1):
-        if isinstance(event, ToolStarted) and not turn.until(event).change(event.call).lasting:
-            change = _shown(turn.until(event).change(event.call))
-            later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
-            ending = next((each for each in later if each.call == event.call), None)
-            line = text(_OUTCOMES.get(_state(tx, ending, hooks), "timeline.outcome_unknown"), change=change)
-            yield (
-                bool(event.by),
-                event.at,
-                text("summary.approved", what=line, name=event.by.name) if event.by else line,
-            )
+def _changes(tx: Transaction, rows: Sequence[Event], hooks: AllSessionHooks) -> Iterator[_Made]:
+    for turn in (read_turn(tx, id) for id in {row.turn_id for row in rows if row.turn_id}):
+        for index, event in enumerate(turn.events, 1):
+            if (
+                isinstance(event, ToolStarted)
+                and not (change := turn.until(event).change(event.call)).lasting
+            ):
+                later = [each for each in turn.events[index:] if isinstance(each, ToolFinished | TaskStarted)]
+                ending = next((each for each in later if each.call == event.call), None)
+                yield event, change, _state(tx, ending, hooks)
 
 
 def _state(tx: Transaction, ending: ToolFinished | TaskStarted | None, hooks: AllSessionHooks) -> str:

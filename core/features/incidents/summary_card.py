@@ -23,7 +23,13 @@ Fits = Callable[[Card], bool]
 
 
 def first_card(summary: Summary, config: Config, fits: Fits) -> Card:
-    return _fitted(summary, config, fits, buttons=_buttons(summary))
+    added = summary.additions
+    buttons = (*_buttons(summary), *(button for each in added for button in each.buttons))
+    card = _fitted(summary, config, fits, buttons=buttons)
+    line = " · ".join(filter(None, [card.summary, *(each.summary for each in added)]))
+    return card.model_copy(
+        update={"summary": line, "repeats_whole": any(each.repeats_whole for each in added)}
+    )
 
 
 def catch_up(summary: Summary, config: Config, fits: Fits, ending: str) -> Card:
@@ -76,12 +82,13 @@ def _blocks(summary: Summary, config: Config, state: str, most: int, chars: int)
         summary.reading,
         *_caveats(facts, language),
         summary.cause,
+        *(each.body for each in summary.additions),
         _listed(text("summary.done"), summary.done, min(most, 3), language),
         _listed(text("summary.waiting"), summary.waiting, min(most, 3), language),
         *summary.notes,
         cards.resolved_before(incident, language),
         " · ".join([page, *_links(facts.alerts, language)]),
-        _earlier(facts.earlier[:most], config, language),
+        "" if summary.additions else _earlier(facts.earlier[:most], config, language),
     ]
 
 

@@ -91,6 +91,7 @@ def _finding(log: Log, shift: Shift, inquiry: Inquiry, redact: Redact) -> Findin
         text=say(shift.kind, times=times, since=since, usual=expected, quote=words),
         quote=words,
         sample=one_line(message_of(sample, redact), _SAMPLE_CHARS),
+        is_gone=not shift.count,
         at=shift.since,
         link=log.link,
         check=log.check,

@@ -1,0 +1,117 @@
+"""An incident that is like an earlier one: saying so, and proposing the earlier fix again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.contracts.cards import Button, Card
+from core.contracts.config import Config
+from core.contracts.messages import Message, Place, Quote, Tap
+from core.contracts.people import Directory
+from core.contracts.tools import Environments
+from core.contracts.values import Forbidden, Refused
+from core.features.history import words
+from core.features.history.similar import Repeat
+from core.features.history.tables import PastIncident
+from core.features.incidents import cards, readers, verdict
+from core.features.incidents.arguments import meant, named, require_responder
+from core.features.incidents.records import INCIDENT, label
+from core.features.incidents.tables import Incident, Room, Watch
+from core.intake.arrival import Arrival
+from core.sessions import records as sessions
+from core.sessions import rights
+from core.sessions.events import TurnEnded
+from core.sessions.hooks import AllSessionHooks
+from core.sessions.turns import Turns
+from core.store.database import Transaction
+from core.store.tables import Session
+from core.text.formats import listed, new_id
+from core.text.strings import Language, strings
+
+FIX = "fix"  # begins the id of a turn that proposes an earlier fix
+
+
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    config: Config
+    directory: Directory
+    environments: Environments
+    session_hooks: AllSessionHooks
+    turns: Turns
+
+    def find(self, tx: Transaction, number: int, places: Sequence[Place]) -> Repeat | None:
+        """If all those places may be told of it."""
+        new = tx.row(PastIncident, incident_id=number)
+        old = tx.row(PastIncident, incident_id=new.like_id) if new and new.like_id else None
+        if not (new and old and readers.may_tell(tx, self.directory, old.incident_id, places)):
+            return None
+        judged = tx.value(Watch, "outcome", incident_id=old.incident_id)
+        did_not_help = not old.confirmed_at and verdict.TONES.get(judged) == "bad"
+        return Repeat(new, old, tx.get_one(Incident, old.incident_id), did_not_help)
+
+    def addition(
+        self, tx: Transaction, incident: Incident, session: Session, place: Place, language: Language
+    ) -> Card | None:
+        if (repeat := self.find(tx, incident.id, [place])) is None:
+            return None
+        body, buttons = words.like(repeat, self.config, language), tuple[Button, ...]()
+        is_open = incident.state == "open"
+        if is_open and repeat.commands and not repeat.stale_names and self.everywhere(tx, session):
+            name = strings.plain(language, "history.button_fix")
+            buttons = (Button(label=name, action=f"fix:{incident.id}", typed=f"/fix {label(incident.id)}"),)
+        summary = strings.plain(language, "history.like", incident=label(repeat.earlier.id))
+        return Card(body=body, buttons=buttons, summary=summary * is_open, repeats_whole=is_open)
+
+    def everywhere(self, tx: Transaction, session: Session, *more: Place) -> Repeat | None:
+        """For what reaches all of the incident's rooms, as approvals and the agent's words do."""
+        places = [*self.session_hooks.chats(tx, session), *more]
+        return self.find(tx, session.incident, places) if session.incident else None
+
+    def fix(self, arrival: Arrival, _: Message, argument: str) -> None:
+        require_responder(arrival)
+        incident, session, rest = meant(arrival, argument, "fix")
+        if rest.strip():
+            raise Refused("history.fix_usage")
+        self._propose(arrival, incident, session)
+
+    def tap_fix(self, arrival: Arrival, _: Tap, number: str) -> None:
+        require_responder(arrival)
+        self._propose(arrival, *named(arrival, number))
+
+    def _propose(self, arrival: Arrival, incident: Incident, session: Session) -> None:
+        tx, here, number = arrival.tx, arrival.place, label(incident.id)
+        if incident.state != "open":
+            raise Refused("history.not_open", incident=number)
+        repeat = self.everywhere(tx, session, here)
+        if not (repeat and (commands := repeat.commands)):
+            raise Refused("history.nothing_to_repeat", incident=number)
+        if names := repeat.stale_names:
+            raise Refused("history.stale", names=listed(names, 3, arrival.language))
+        if (environment := commands[0].environment) != session.environment:
+            raise Refused("history.elsewhere", environment=environment)
+        if not rights.may_use_tools(arrival.person, self.environments.owner_of(environment)):
+            raise Forbidden("history.barred", environment=environment)
+        turn = self.turns.current_turn(tx, session)
+        ids = [row.id for row in sessions.queued(tx, session)] + ([turn.id] if turn else [])
+        asked = [each.subject for each in turn.open_asks] if turn else []
+        if any(id.startswith(FIX) for id in ids) or list(commands) == asked:
+            raise Refused("history.proposed_already")
+        is_busy = turn and (turn.open_asks or turn.running_calls or turn.subagents)
+        if turn and turn.start.message.place.platform == INCIDENT and not is_busy:
+            # A diagnosis that nobody asked for must not hold up what a responder has asked for.
+            self.turns.cut_short(tx, session, turn, [TurnEnded(outcome="stopped", by=arrival.person)])
+        elif turn:
+            arrival.say("history.queued")
+        is_room = tx.rows(Room, incident_id=incident.id, platform=here.platform, chat=here.chat)
+        is_elsewhere = not is_room and arrival.platforms.is_page(here)
+        message = Message(
+            id=new_id(FIX),
+            place=arrival.platforms.page(session.id) if is_elsewhere else here,
+            sender=arrival.inbound.sender,
+            text=strings.plain(session.language, "history.request", incident=label(repeat.earlier.id)),
+            attached=tuple(Quote(author=environment, text=each.command) for each in commands),
+            reply_token=arrival.inbound.reply_token,
+            purpose="change",
+        )
+        self.turns.queue_own(tx, session, message, arrival.person)
+        if is_elsewhere:
+            arrival.say("incidents.has_page", incident=cards.linked(incident, self.config))
