@@ -1,21 +1,22 @@
-"""A plain turn with 5,000 notes and with none, in alternating rounds, and searching those notes."""
+"""Plain turns that alternate between a gateway with 5,000 notes and one with none, then searches."""
 
+import asyncio
 import random
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from statistics import median
 
 import aiohttp
 
-from bench.rig import Rig, running, summary
-from bench.turns import lone_turns
+from bench.rig import Rig, running
 from core.features.memory.notes import KIND
 from core.features.memory.tables import Note
 from core.store import search
 from core.store.database import Store, Transaction
 
-NOTES, SEARCHES = 5_000, 10
+NOTES, SEARCHES, WARM_UP, TURNS = 5_000, 10, 10, 20
 TOKEN = "bench-token-0123456789abcdef0123456789abcdef"
 TEXTS = (
     "The replica of service{0} lags after the nightly backup. Restart worker-{1} only if it is over {2} s.",
@@ -46,28 +47,26 @@ async def _slowest_search(rig: Rig) -> float:
     return slowest * 1000
 
 
-async def _round(count: int, searches: list[float]) -> float:
+@asynccontextmanager
+async def _gateway(count: int) -> AsyncIterator[Rig]:
     with tempfile.TemporaryDirectory() as folder:
         with closing(Store(f"sqlite:///{folder}/sitrep.db")) as store:
             store.migrate()
             await store.run(lambda tx: _fill(tx, count))
         members = {"ada": {"role": "admin", "api_token": TOKEN}}
         async with running("sitrep", "slack", data_dir=folder, members=members) as rig:
-            answer = (await lone_turns(rig, "slack"))["answer ms"]
-            assert ("<notes>" in str(rig.model.requests[-1])) == bool(count)
-            if count:
-                searches.append(await _slowest_search(rig))
-            return answer
+            yield rig
 
 
 async def report(rounds: int) -> None:
-    answers: dict[int, list[float]] = {0: [], NOTES: []}
-    searches: list[float] = []
-    for _ in range(rounds):
-        for count, figures in answers.items():
-            figures.append(await _round(count, searches))
-    print()
-    for count, figures in answers.items():
-        print(f"Answer with {count:,} notes, ms: {summary(figures, 1)}")
-    print(f"Ratio: {median(answers[NOTES]) / median(answers[0]):.2f}×  goal ≤ 1.2×")
-    print(f"Slowest search, ms: {summary(searches, 1)}  goal < 200")
+    async with _gateway(0) as empty, _gateway(NOTES) as full:
+        answers: dict[Rig, list[float]] = {empty: [], full: []}
+        for number in range(WARM_UP + rounds * TURNS):
+            for rig, figures in answers.items():
+                figures.append((await rig.turn("slack", f"user{number}")).answer * 1000)
+                await asyncio.sleep(0.03)
+        assert "<notes>" in str(full.model.requests[-1])
+        without, with_notes = (median(figures[WARM_UP:]) for figures in answers.values())
+        print(f"\nAnswer, ms: {without:.1f} with no notes, {with_notes:.1f} with {NOTES:,}")
+        print(f"Ratio: {with_notes / without:.2f}×  goal ≤ 1.2×")
+        print(f"Slowest search, ms: {await _slowest_search(full):.0f}  goal < 200")

@@ -68,6 +68,9 @@ async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the
             "team": None,
             "environment": None,
             "draft_id": "d",
+            "note_id": 1,
+            "text": "new",
+            "old_text": "old",
         }
         # Forking needs an idle session, a rewind hides its task and file, and deleting ends it.
         order = dict.fromkeys(("fork", "get", "content", "stop"), 0) | {"unshare": 2, "delete": 3}
@@ -85,7 +88,8 @@ async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the
 
             assert await status_as(None) == await status_as("nobody") == await status_as(None, token) == 401
             if "session_id" not in needs:
-                expected = 403 if path == "/safari/feedback/list" else 404 if "draft_id" in needs else 200
+                is_missing = "draft_id" in needs or "note_id" in needs
+                expected = 403 if path == "/safari/feedback/list" else 404 if is_missing else 200
                 assert await status_as("bob") == expected, path
                 continue
             if team is None:

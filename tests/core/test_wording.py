@@ -29,6 +29,7 @@ COMPOSED = {
     "turn.capped_{}": get_args(Cap),
     "turn.folded_{}": [*get_args(Outcome), "waiting"],
     "asks.resolved_{}": get_args(Resolution),
+    "asks.{}": ["reason", "undo"],
     "asks.type_{}": ["choice", "many", "text", "form"],
     "binding.choose_{}": ["env", "scope"],
     "binding.no_such_{}": ["environment", "team"],
