@@ -8,7 +8,7 @@ from adapters.environments.base import BaseEnvironment
 from adapters.environments.local import LocalEnvironment
 from adapters.environments.sandbox import SandboxEnvironment
 from adapters.environments.settings import SERVERS
-from bot import data, knowledge
+from bot import data, folders
 from bot.settings import Settings
 from core.text.redaction import Redactor
 
@@ -18,7 +18,7 @@ def build_environments(
 ) -> dict[str, BaseEnvironment]:
     built: dict[str, BaseEnvironment] = {}
     redactor = redactor or Redactor(settings.secrets)
-    folder, teams = settings.data_dir, knowledge.team_folders(settings)
+    folder, teams = settings.data_dir, folders.team_folders(settings)
     # Named apart from their folder, so that a hard link to one is known too.
     private_paths = [*private_paths, folder / data.STORE_FILE, folder / data.KEY_FILE]
     for name, own in settings.enabled_environments.items():

@@ -1,6 +1,7 @@
 """The parts of one gateway, each made with what it needs. No part knows this record."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from bot.web.platform import Browser
 from core.agent.available_tools import AvailableTools
@@ -80,7 +81,9 @@ class Parts:
         model: Model | None,
         chats: Mapping[str, Platform],
         diagnosis: Diagnosis,
+        private_paths: Sequence[Path],
     ) -> None:
+        self.private_paths = private_paths  # Sitrep's own settings and data, which no tool may read
         self.config = config
         self.store = store
         self.replicas = replicas

@@ -136,6 +136,7 @@ class CommonSettings(BaseSettings):
     members: dict[str, MemberSettings] = {}
     teams: dict[str, Team] = {}
     environments: dict[str, EnvironmentSettings] = {}
+    knowledge: Location | None = None
     skills: Location | None = None
     mcp: dict[str, McpSettings] = {}
     prometheus: SourceSettings | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adapters.environments.runner.remote import RunnerEnvironment
-from bot import features, knowledge
+from bot import features, folders
 from bot.chats import PLATFORMS as PLATFORMS
 from bot.chats import build_platforms as build_platforms
 from bot.environments import build_environments as build_environments
@@ -75,8 +75,9 @@ def build_core(
         model or build_model(settings),
         chats,
         settings.diagnosis,
+        private_paths,
     )
-    parts.install(Feature(toolsets=knowledge.toolsets(settings, private_paths)))
+    parts.install(Feature(toolsets=folders.skill_toolsets(settings, private_paths)))
     for name, wiring in features.modules("wiring").items():
         parts.features[name] = parts.install(wiring.build(parts, settings))
     parts.install(Feature(toolsets=build_mcp(settings, store, secret_key, redactor)))

@@ -24,6 +24,7 @@ ROUTE_OF = {
     "files": "/safari/session/file/upload",
     "incidents": "/safari/incident/list",
     "status_pages": "/status-page/draft/info",
+    "knowledge": "/safari/knowledge/save",
     "memory": "/safari/memory/list",
 }
 

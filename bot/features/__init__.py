@@ -31,6 +31,7 @@ FEATURES = [
     "status_pages",
     "history",
     "memory",
+    "knowledge",
 ]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import aiohttp
 from sqlalchemy import text
 
-from bot import data, features, knowledge, logs, wiring
+from bot import data, features, folders, logs, wiring
 from bot.settings import DEFAULT_FILE, BadSettings, LogSettings, Settings
 from bot.setup.model_check import try_model
 from core.contracts.platform import BadCredentials, Check, Platform, PlatformError
@@ -53,11 +53,10 @@ async def examine(settings: Settings, file: Path | None) -> AsyncIterator[Check]
         for each in found:
             yield replace(each, subject=f"environment {name}: {each.subject}")
     try:
-        knowledge.toolsets(settings, private_paths)
-        for problem in knowledge.skill_problems(settings, private_paths):
+        for problem in folders.skill_problems(settings, private_paths):
             yield Check("failed", "skills", problem)
     except BadSettings as error:
-        yield Check("failed", "knowledge", str(error))
+        yield Check("failed", "skills", str(error))
     for finding in await asyncio.gather(*(_mcp_server(name, settings) for name in settings.mcp)):
         yield finding
     for finding in _people(settings):

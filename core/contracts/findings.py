@@ -29,6 +29,9 @@ class Metrics(Protocol):
 
     async def range(self, query: str, start: float, end: float, step: float) -> list[Series]: ...
 
+    async def rule_names(self) -> list[str]:
+        """Of the alerting rules."""
+
     async def rule_query(self, alert_name: str) -> str:
         """The expression of the alerting rule of that name, or nothing."""
 

@@ -61,7 +61,7 @@ class Message(Value):
     has_context: bool = False  # `Platform.context` may have more
     reply_token: str = ""  # the adapter's own; comes back in `Outgoing`
     # `news` is Sitrep's report on a background task. A `change` is a person's request that needs no model.
-    purpose: Literal["ask", "news", "compact", "change"] = "ask"
+    purpose: Literal["ask", "news", "compact", "change", "save"] = "ask"
     request: str = ""  # from the API: a digest, which a repeat of the request must have too
     wakes: int = 0  # how many tasks in a row have woken the agent, with no person in between
 

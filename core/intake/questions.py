@@ -33,10 +33,12 @@ class Questions:
     intake_hooks: Sequence[IntakeHooks]
     turns: Turns
 
-    def put(self, arrival: Arrival, message: Message, *, first: bool = False) -> bool:
+    def put(
+        self, arrival: Arrival, message: Message, *, first: bool = False, needs_model: bool = True
+    ) -> bool:
         """False if the queue is full. `first` is for a message that has just ended the open turn."""
         tx, row = (arrival.tx, arrival.row)
-        if self.model is None and not (arrival.session and arrival.session.agent):
+        if needs_model and self.model is None and not (arrival.session and arrival.session.agent):
             raise Refused("intake.no_model")
         queue = sessions.queued(tx, arrival.session) if arrival.session else []
         session = arrival.session or arrival.begin_session()

@@ -36,6 +36,8 @@ _UNSEEN = regex.compile(r"(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}
 def exact(change: Change) -> str:
     if command := change.command:
         return command
+    if change.lasting and change.arguments.keys() == {"name", "text"}:  # a document, which JSON would garble
+        return "{name}\n\n{text}".format_map(change.arguments)
     values = list(change.arguments.values())
     lone_text = len(values) == 1 and isinstance(values[0], str)
     if change.environment.startswith("mcp:"):  # where a lone value could be any of several arguments

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pydantic_core
 
+from core.contracts.alerts import Alert
 from core.contracts.cards import Card
 from core.contracts.messages import Place
 from core.contracts.people import Person
@@ -67,6 +68,20 @@ class SessionHooks:
 
     def subject(self, tx: Transaction, session: Session) -> Subject | None:
         return None
+
+    def subject_alerts(self, tx: Transaction, session: Session) -> Sequence[Alert]:
+        """Those that its subject began with or has gained, the worst first."""
+        return ()
+
+    def alert_notes(
+        self, tx: Transaction, session: Session, alerts: Sequence[Alert], language: Language
+    ) -> Sequence[str]:
+        """Paragraphs of Markdown about those alerts, for its subject's card."""
+        return ()
+
+    def past_subjects(self, tx: Transaction, team: str | None, language: Language) -> Sequence[str]:
+        """A plain line for each kind that the team, or anyone, has lately had, the commonest first."""
+        return ()
 
     def subject_ended(self, tx: Transaction, session: Session) -> None:
         """Another feature may owe it a last word."""

@@ -142,6 +142,7 @@ async def test_a_runners_own_prometheus_comes_before_the_gateways(url, refusing,
         found = await far.metrics.range(*asked)
         assert len(found) == 3 and found == await environment(url).metrics.range(*asked)
         assert [await far.metrics.rule_query(name) for name in ("Always", "Never")] == [RULE["expr"], ""]
+        assert await far.metrics.rule_names() == ["Always"]
         with pytest.raises(MetricsFailed, match=r"On the runner far: .*parse error"):
             await far.metrics.range("rate(", *asked[1:])
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from bot.knowledge import skill_problems, toolsets
+from bot.folders import skill_problems, skill_toolsets
 from bot.settings import Settings
 from core.contracts.tools import Loaded, NotRun
 from tests.adapters.test_bash import call
-from tests.adapters.test_knowledge import scope
+from tests.core.test_knowledge import scope
 
 PROSE = "Use when: pods restart. Tell #ops"
 
@@ -21,7 +21,7 @@ def write(shelf, name, description="Does a thing", body="Do it.", *, raw=None):
 
 
 def skills_in(folder, private=(), **settings):
-    return toolsets(Settings(skills=folder, **settings), private)[1]
+    return skill_toolsets(Settings(skills=folder, **settings), private)[0]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ JOBS = {
     *("cancel_remote_task", "schedule_tick", "follow_draft", "check_monitor"),
 }
 EMPTY_TABLES = {
+    "documents",
     "holdings",
     "notes",
     "incident_watches",

@@ -33,11 +33,19 @@ class PrometheusMetrics:
             answer = await self._server.get("/api/v1/query_range", asked)
             return await asyncio.to_thread(self._series, answer["data"]["result"])
 
+    async def rule_names(self) -> list[str]:
+        with self._as_metrics_failure():
+            return [str(rule["name"]) for rule in await self._rules() if rule.get("type") != "recording"]
+
     async def rule_query(self, alert_name: str) -> str:
         with self._as_metrics_failure():
-            answer = await self._server.get("/api/v1/rules", {"type": "alert"})
-            rules = (rule for group in answer["data"]["groups"] for rule in group["rules"])
-            return next((str(rule["query"]) for rule in rules if rule["name"] == alert_name), "")
+            return next(
+                (str(rule["query"]) for rule in await self._rules() if rule["name"] == alert_name), ""
+            )
+
+    async def _rules(self) -> list[Json]:
+        answer = await self._server.get("/api/v1/rules", {"type": "alert"})
+        return [rule for group in answer["data"]["groups"] or () for rule in group["rules"]]
 
     def _series(self, result: list[Json]) -> list[Series]:
         points = sum(len(each.get("values", ())) for each in result)

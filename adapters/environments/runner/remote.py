@@ -273,6 +273,9 @@ class RunnerMetrics:
     async def names(self, start: float, end: float) -> list[str]:
         return (await self._ask(wire.Names(since=start, until=end))).names
 
+    async def rule_names(self) -> list[str]:
+        return (await self._ask(wire.RuleNames(of="alerts"))).names
+
     async def rule_query(self, alert_name: str) -> str:
         return (await self._ask(wire.Rule(alert_name=alert_name))).query
 

@@ -195,6 +195,8 @@ class Runner:
         try:
             if isinstance(asked, wire.Names):
                 return wire.Measured(names=await metrics.names(asked.since, asked.until))
+            if isinstance(asked, wire.RuleNames):
+                return wire.Measured(names=await metrics.rule_names())
             if isinstance(asked, wire.Rule):
                 return wire.Measured(query=await metrics.rule_query(asked.alert_name))
             return wire.Measured(series=await metrics.range(asked.query, asked.start, asked.end, asked.step))

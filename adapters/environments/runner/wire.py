@@ -39,7 +39,11 @@ class Names(BaseModel):
     until: float
 
 
-Measure = Range | Rule | Names
+class RuleNames(BaseModel):
+    of: Literal["alerts"]
+
+
+Measure = Range | Rule | Names | RuleNames
 
 
 class Examine(BaseModel):

@@ -7,12 +7,14 @@ from functools import partial
 from sqlmodel import col, select, update
 
 from core.agent.hooks import TurnHooks
+from core.contracts.alerts import Alert
 from core.contracts.config import Config
 from core.contracts.messages import Message, Place, Quote, Tap
 from core.contracts.values import Json
 from core.features.incidents import (
     agent,
     cards,
+    past,
     readers,
     records,
     routing,
@@ -39,6 +41,7 @@ from core.sessions.hooks import Profile, SessionHooks, Subject
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
 from core.store.tables import Session
+from core.text.strings import Language
 
 INSTRUCTIONS = """\
 This is an incident's room. What moved is a lead, not a proven cause. \
@@ -66,6 +69,12 @@ class IncidentSessions(SessionHooks):
             return None
         incident, session = records.lock(tx, session.incident)
         return Subject(session, cards.heading(incident), incident.state == "resolved", incident.returns)
+
+    def subject_alerts(self, tx: Transaction, session: Session) -> Sequence[Alert]:
+        return records.alerts_of(tx, session.incident) if session.incident else ()
+
+    def past_subjects(self, tx: Transaction, team: str | None, language: Language) -> Sequence[str]:
+        return past.lines(tx, team, language)
 
     def event_appended(self, tx: Transaction, session: Session, turn: Turn, event: AnyEvent) -> None:
         if isinstance(event, ToolFinished):

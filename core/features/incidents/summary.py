@@ -84,7 +84,10 @@ class Summary:
             done=[f"{local_time(at, zone, '%H:%M')} · {sentence}" for _, at, sentence in done],
             waiting=[_waiting(asked, language) for asked in asks] + waiting,
             reading=watch_records.card_line(tx, incident, language, zone),
-            notes=silence_records.card_lines(silences, language, zone),
+            notes=[
+                *(note for each in hooks for note in each.alert_notes(tx, session, facts.alerts, language)),
+                *silence_records.card_lines(silences, language, zone),
+            ],
             can_silence=facts.counts.get("firing", 0) > covered,
             is_silenced=covered > 0,
         )

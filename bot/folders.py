@@ -1,11 +1,10 @@
-"""The runbooks and skills that the settings name."""
+"""The folders of skills and knowledge that the settings name."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.environments.knowledge import Knowledge
 from adapters.environments.tools.reach import TeamFolders
 from bot.settings import BadSettings, Settings
 from core.contracts.tools import Toolset
@@ -15,23 +14,19 @@ if TYPE_CHECKING:
     from adapters.environments.skills.toolset import Skills
 
 
-def toolsets(settings: Settings, private_paths: Sequence[Path]) -> list[Toolset]:
-    folders = {
-        name: _checked(settings, f"teams.{name}.knowledge", team.knowledge)
-        for name, team in settings.teams.items()
-        if team.knowledge
-    }
-    with_skills = [name for name, team in settings.teams.items() if team.skills]
+def skill_toolsets(settings: Settings, private_paths: Sequence[Path]) -> list[Toolset]:
     skills = _skills(settings, private_paths)
-    redactor = Redactor(settings.secrets)
-    knowledge = Knowledge(folders, with_skills, private_paths, team_folders(settings), redactor)
-    return [knowledge, *([skills] if skills else [])]
+    return [skills] if skills else []
 
 
 def team_folders(settings: Settings) -> TeamFolders:
     teams = settings.teams.items()
     named = [(name, folder) for name, team in teams for folder in (team.knowledge, team.skills)]
-    return [(team, folder) for team, folder in [(None, settings.skills), *named] if folder]
+    return [
+        (team, folder)
+        for team, folder in [(None, settings.skills), (None, settings.knowledge), *named]
+        if folder
+    ]
 
 
 def skill_problems(settings: Settings, private_paths: Sequence[Path]) -> list[str]:
@@ -43,7 +38,7 @@ def skill_problems(settings: Settings, private_paths: Sequence[Path]) -> list[st
 def _skills(settings: Settings, private_paths: Sequence[Path]) -> "Skills | None":
     named = [(None, settings.skills), *((name, team.skills) for name, team in settings.teams.items())]
     folders = {
-        team: _checked(settings, f"teams.{team}.skills" if team else "skills", folder)
+        team: checked(settings, f"teams.{team}.skills" if team else "skills", folder)
         for team, folder in named
         if folder
     }
@@ -57,7 +52,7 @@ def _skills(settings: Settings, private_paths: Sequence[Path]) -> "Skills | None
     return Skills(by_team, settings.limits.tool_output_chars)
 
 
-def _checked(settings: Settings, setting: str, folder: Path) -> Path:
+def checked(settings: Settings, setting: str, folder: Path) -> Path:
     if not os.path.isdir(folder):
         raise BadSettings(f"{setting}: {folder} is not a folder")
     if folder.resolve().is_relative_to(settings.data_dir.resolve()):

@@ -1,0 +1,1 @@
+"""Knowledge, as the program sets it up."""

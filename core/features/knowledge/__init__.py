@@ -1,0 +1,1 @@
+"""What a team knows: the documents in its folder and in the store."""
