@@ -170,6 +170,9 @@ class DingTalk(Platform):
             attempts=len(RECEIPT_PAUSES) + 1,
         )
 
+    def can_post_unasked(self, place: Place) -> bool:
+        return not place.direct or is_staff_id(place.chat)
+
     def direct_place(self, user: str) -> Place | None:
         return Place(platform=self.name, chat=user, direct=True) if is_staff_id(user) else None
 

@@ -234,6 +234,10 @@ class Platform(ABC):
         """A chat's name and its recent messages, oldest first, as far as the platform tells them."""
         return "", []
 
+    def can_post_unasked(self, place: Place) -> bool:
+        """In a chat where someone has written to Sitrep. False if it can only reply there."""
+        return True
+
     def direct_place(self, user: str) -> Place | None:
         """A chat with this user alone, if Sitrep can write there first."""
         return None

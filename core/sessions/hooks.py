@@ -130,6 +130,10 @@ class SessionHooks:
         """Markdown that goes above the turn's live card and its answer."""
         return ""
 
+    def holds_back(self, turn: Turn, card: Card) -> bool:
+        """Whether this card of the turn stays out of the chats."""
+        return False
+
     def closing_cards(self, session: Session, turn: Turn) -> Mapping[str, Card]:
         """Messages that follow the turn's answer, by name."""
         return {}

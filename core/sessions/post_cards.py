@@ -132,6 +132,8 @@ class CardPoster:
     def _put(
         self, tx: Transaction, session: Session, turn: Turn, destination: Destination, name: str, card: Card
     ) -> None:
+        if any(hooks.holds_back(turn, card) for hooks in self.session_hooks):
+            return
         profile = self.session_hooks.profile(session)
         card = _labelled(card, profile.label)
         if card.kind in ("answer", "progress"):

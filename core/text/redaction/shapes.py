@@ -28,7 +28,7 @@ _TOKENS = {
     r"[sr]k_(?:live|test)_": r"[A-Za-z0-9]{16,}",
     r"hv[sb]\.": r"[\w-]{24,}",
     r"AGE-SECRET-KEY-": r"[A-Z0-9]{40,}",
-    r"sitrep_(?:link|browser)_": r"[0-9a-f]{48,}",
+    r"sitrep_(?:link|browser|schedule)_": r"[0-9a-f]{48,}",
 }
 _TOKEN_START = regex.compile("|".join(_TOKENS))
 _LAST_WORD = regex.compile(r"(?ar)[\w./\\-]*+")
