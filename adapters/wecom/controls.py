@@ -53,7 +53,7 @@ def closed(card: Card, task_id: str) -> Json:
 
 
 def _summary(card: Card, most: int) -> str:
-    summary = card.summary.removeprefix(f"{card.title}: ")
+    summary = card.summary.removeprefix(f"{card.title}: ").removeprefix(f"{card.title} · ")
     return one_line(summary or plain_text(card.body[: 4 * TEXT_CHARS]), most)
 
 

@@ -56,7 +56,7 @@ class TurnContext:
 
     async def _fetch_history(self, journal: Journal) -> HistoryFetched | None:
         turn, earlier, start = journal.turn, journal.earlier, journal.turn.start
-        message, quotes, notes = start.message, [], []
+        message, quotes, notes, is_whole = start.message, [], [], True
         if message.has_context and (platform := self.platforms.get(message.place.platform)):
             try:
                 look_up = partial(platform.context, message, start.context_since)
@@ -64,6 +64,7 @@ class TurnContext:
             except PlatformError as error:
                 log.warning("%s: could not read a thread: %r", platform.name, error)
                 notes.append("The earlier messages could not be read. Say so if the question needs them.")
+                is_whole = False
         redact = self.redactor.redact
         quotes = [q.model_copy(update={"author": redact(q.author), "text": redact(q.text)}) for q in quotes]
         entries = await self._timeline(journal, with_old=bool(quotes))
@@ -85,6 +86,7 @@ class TurnContext:
         kept = within(quotes, self.config.limits.context_chars)
         if len(kept) < len(quotes):
             notes.append(f"{len(quotes) - len(kept)} messages after the first were left out for length.")
+            is_whole = False
         briefing = tuple(
             [each for hooks in self.turn_hooks for each in await hooks.briefing(turn, is_first=not earlier)]
         )
@@ -93,14 +95,22 @@ class TurnContext:
         briefing = () if given and given[-1] == briefing else briefing
         return (
             HistoryFetched(
-                quotes=tuple(kept), briefing=briefing, timeline=tuple(happened), note=" ".join(notes)
+                quotes=tuple(kept),
+                briefing=briefing,
+                timeline=tuple(happened),
+                note=" ".join(notes),
+                unknown_writers=not (is_whole or earlier),  # later messages are heard as they come
             )
             if kept or notes or briefing or happened
             else None
         )
 
     async def _timeline(self, journal: Journal, *, with_old: bool) -> list[timeline.Entry]:
-        after, before = timeline.told_until(journal.earlier), journal.turn.start.seq
+        # A side turn reads only the last few beside it, so it looks for what the others were told too.
+        beside, before = journal.turn.start.beside, journal.turn.start.seq
+        after = timeline.told_until(
+            [each for each in journal.earlier if not beside or each.start.beside != beside]
+        )
         if journal.session.timeline_seq <= (0 if with_old else after):  # so a plain turn reads nothing
             return []
         return await self.store.read_persistently(
@@ -111,6 +121,9 @@ class TurnContext:
 def _untold(entries: list[timeline.Entry], turn: Turn, earlier: list[Turn]) -> list[timeline.Entry]:
     """A message that came late may have been fetched before, and one that was edited may be the question."""
     fetched = (each for before in earlier for each in before.all(HistoryFetched))
+    beside = [each for each in earlier if turn.start.beside and each.start.beside == turn.start.beside]
+    given = [quote for side in beside for each in side.all(HistoryFetched) for quote in each.timeline]
+    entries = [each for each in entries if each.quote not in given]
     told = {quote.at for each in fetched for quote in each.briefing + each.quotes}
     told.add(turn.start.message.sent_at)
     return [each for each in entries if each.is_new and not (each.is_message and each.quote.at in told)]

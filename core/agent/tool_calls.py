@@ -10,7 +10,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from core.agent import available_tools, prompts, side_turns
+from core.agent import available_tools, checking, prompts, side_turns
 from core.agent.arguments import parsed
 from core.agent.available_tools import AvailableTools
 from core.agent.hooks import Call, TurnHooks
@@ -129,7 +129,8 @@ class ToolCalls:
         if approval is None and turn.worked_seconds(time.time()) >= self.config.limits.turn_seconds:
             raise NotRun("The turn's time is up.")
         arguments, explanation = self._validated(call)
-        call = replace(call, explanation=explanation)
+        reason, _ = await checking.marked(self.store, self.config.timezone, call.journal, explanation.reason)
+        call = replace(call, explanation=explanation.model_copy(update={"reason": reason}))
         if isinstance(arguments, available_tools.Plan):
             await call.write(
                 PlanUpdated(todos=arguments.todos),

@@ -39,7 +39,7 @@ Effect = Literal["reads", "loads", "writes", "changes"]
 tool or a team. One that `writes` adds something to the conversation, such as a plan, an ask or a draft. One
 that `changes` something outside it also takes the arguments of an `Explanation`."""
 
-EXPLAINING = {"reason": "For the approver: why, in one sentence.", "undo": "How to undo it."}
+EXPLAINING = {"reason": "For the approver: why, in one cited sentence.", "undo": "How to undo it."}
 
 
 class Explanation(Value):

@@ -14,6 +14,7 @@ from core.contracts.tasks import MONITOR, OWN_AGENT, Watch
 from core.contracts.tools import Grant
 from core.sessions.events import AlwaysAllowPending, AskOpened, AskResolved
 from core.sessions.turn import Turn
+from core.text.claims.marks import shortened
 from core.text.formats import duration, listed, local_time, one_line
 from core.text.markdown import code_block, code_span, literal
 from core.text.strings import Language, Markdown, strings
@@ -149,7 +150,7 @@ class AskCard:
         said = {"reason": given.reason, "undo": given.undo}
         said = {what: visible(" ".join(text.split())) for what, text in said.items() if text}
         lines = [
-            "> " + self._text(f"asks.{what}", text=one_line(text, EXPLANATION_CHARS))
+            "> " + self._text(f"asks.{what}", text=shortened(text, EXPLANATION_CHARS))
             for what, text in said.items()
         ]
         is_cut = any(len(text) > EXPLANATION_CHARS for text in said.values())
@@ -206,7 +207,7 @@ class AskCard:
 
     def _how_to_type(self) -> str:
         asked, subject = self.asked, self.asked.subject
-        who = listed([person.name for person in asked.answerers], MOST_NAMES)
+        who = listed([person.name for person in asked.answerers], MOST_NAMES, self.language)
         in_chat = "asks.type_direct" if self.turn.start.message.place.direct else "asks.type_group"
         lead = self._text("asks.type_page" if self.can.session_pages else in_chat, names=who)
         if isinstance(subject, Change) or subject.kind == "permission":

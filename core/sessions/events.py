@@ -65,6 +65,7 @@ class HistoryFetched(LogEvent):
     briefing: tuple[Quote, ...] = ()  # an incident's facts, if they are news
     timeline: tuple[Quote, ...] = ()  # what has happened or was said outside turns since the last one
     note: str = ""  # on what is missing
+    unknown_writers: bool = False  # the thread may hold messages of people whom no quote names
 
 
 class FilesAttached(LogEvent):

@@ -72,7 +72,7 @@ def turns_in_context(tx: Transaction, session: Session) -> list[Turn]:
     if not (compacted := tx.exec(latest.filter_by(kind="compacted").limit(1)).first()):
         return earlier_turns(tx, session)
     starts = latest.filter_by(kind="started")
-    own = starts.with_only_columns(col(Event.seq)).where(Event.turn_id == compacted.turn_id).correlate(None)
+    own = starts.filter_by(turn_id=compacted.turn_id).with_only_columns(col(Event.seq)).correlate(None)
     starts = starts.where(col(Event.seq) <= own.scalar_subquery())  # its side turns began later
     return earlier_turns(
         tx, session, first=tx.exec(starts.offset(compacted.data["kept_turns"]).limit(1)).one().seq
@@ -148,9 +148,11 @@ class EventLog:
             session.news_seq = event.seq
         if session.audience == "group" and (actor := _actor(event)) and actor.key != session.creator:
             tx.put(Reader, {"session_id": session.id, "person": actor.key}, took_part=True)
-        for quote in event.quotes if isinstance(event, HistoryFetched) else ():
-            if quote.sender:
-                session.note_writer(quote.sender)
+        if isinstance(event, HistoryFetched):
+            for sender in filter(None, (quote.sender for quote in event.quotes)):
+                session.note_writer(sender)
+            if event.unknown_writers and session.asker:
+                session.asker = ""
         if isinstance(event, ModelReplied | Compacted):
             usage = event.reply.usage if isinstance(event, ModelReplied) else event.usage
             session.input_tokens += usage.input_tokens

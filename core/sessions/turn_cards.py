@@ -39,8 +39,9 @@ def of_turn(
     live, has_asked = f"turn:{turn.id}", turn.last(AskOpened) is not None
     dispatched = any(each.job.dispatch for each in turn.in_step(TaskStarted))
     if turn.paused and (turn.open_asks or not dispatched):
+        state = "approval" if turn.open_approvals else "waiting"
         return {
-            live: _folded(turn, "waiting", language, now).model_copy(
+            live: _folded(turn, state, language, now).model_copy(
                 update={"buttons": (_stop(turn.id, language),)}
             )
         }

@@ -51,7 +51,7 @@ def test_a_quick_answer_replaces_the_live_card_and_a_slow_one_is_a_new_message()
 
 def test_after_an_ask_the_answer_is_a_new_message_however_quick():
     asked = calls("bash"), ask(), TurnPaused()
-    assert "Waiting for an answer" in card(*asked).body and card(*asked).buttons
+    assert "Paused for an approval" in card(*asked).body and card(*asked).buttons
     assert "answer:t" in cards(*asked, AskResolved(ask="a", outcome="denied"), says("Left it."), ANSWERED)
     assert "Left for a new message" in card(*asked, TurnEnded(outcome="moved_on")).body
 

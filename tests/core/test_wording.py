@@ -27,7 +27,7 @@ COMPOSED = {
     "summary.button_{}": ["ack", "silence", "resolve"],
     "turn.failed_{}": [*get_args(Failure), "internal", "agent"],
     "turn.capped_{}": get_args(Cap),
-    "turn.folded_{}": [*get_args(Outcome), "waiting"],
+    "turn.folded_{}": [*get_args(Outcome), "waiting", "approval"],
     "asks.resolved_{}": get_args(Resolution),
     "asks.{}": ["reason", "undo"],
     "asks.type_{}": ["choice", "many", "text", "form"],

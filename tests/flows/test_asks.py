@@ -65,9 +65,9 @@ async def test_several_asks_are_open_at_once(world):
 
 
 @with_and_without_threads
-async def test_a_new_message_skips_the_ask_and_goes_ahead_of_the_queue_but_a_command_does_not(world):
+async def test_a_new_message_skips_a_question_and_goes_ahead_of_the_queue_but_a_command_does_not(world):
     await start(world)
-    said, card, done = await asking(world, TOUCH)
+    said, card, done = await asking(world, question("choice"))
     new = world.model.script(Say(instead := word()))
     await world.ask(Say(queued := word()), reply_to=said, user="bob")
     await world.settled()
@@ -79,7 +79,6 @@ async def test_a_new_message_skips_the_ask_and_goes_ahead_of_the_queue_but_a_com
     assert new in world.model.requests[1]["messages"][-1]["content"]
     assert world.showing(instead)
     assert not world.showing(done)
-    assert not runs(world)
 
 
 async def test_a_question_is_answered_by_the_person_asked_or_a_responder(world):

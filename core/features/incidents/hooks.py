@@ -10,6 +10,7 @@ from core.agent.hooks import TurnHooks
 from core.contracts.alerts import Alert
 from core.contracts.config import Config
 from core.contracts.messages import Message, Place, Quote, Tap
+from core.contracts.people import Person
 from core.contracts.values import Json
 from core.features.incidents import (
     agent,
@@ -84,6 +85,9 @@ class IncidentSessions(SessionHooks):
         if old.incident and into.incident:
             tx.change(Silence, {"incident_id": old.incident}, incident_id=into.incident)
             self.watcher.merged(tx, old.incident, tx.get_one(Incident, into.incident))
+
+    def turns_rewound(self, tx: Transaction, session: Session, turn_ids: set[str], by: Person) -> None:
+        self.refresher.retract(tx, session, turn_ids)
 
     def subject_changed(self, tx: Transaction, session: Session) -> None:
         self.refresher.refresh(tx, session)

@@ -10,6 +10,7 @@ from core.features.incidents.rooms import Rooms
 from core.features.incidents.tables import Incident
 from core.sessions.events import AnyEvent, AskOpened, AskResolved, ToolFinished, ToolStarted, TurnEnded
 from core.sessions.hooks import AllSessionHooks
+from core.sessions.log import earlier_turns
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
@@ -33,6 +34,17 @@ class Refresher:
     def refresh(self, tx: Transaction, session: Session) -> None:
         if session.incident:
             self.rooms.show(tx, *lock(tx, session.incident), announced=True)
+
+    def retract(self, tx: Transaction, session: Session, rewound: set[str]) -> None:
+        """The cause becomes what the turns that stay had concluded."""
+        if not session.incident or (incident := lock(tx, session.incident)[0]).session_id != session.id:
+            return
+        incident.conclusion = ""
+        for turn in earlier_turns(tx, session):
+            if turn.id not in rewound and not stays_in_its_group(self.session_hooks, tx, session, turn):
+                for event in filter(_may_conclude, turn.events):
+                    self._conclude(incident, session, turn.until(event))
+        self.refresh(tx, session)
 
     def _conclude(self, incident: Incident, session: Session, turn: Turn) -> None:
         place = turn.start.message.place

@@ -71,13 +71,15 @@ def may_be_unrelated(arrival: Arrival, number: int, message: Message) -> bool:
         return False
     here = {"platform": place.platform, "chat": place.chat, "incident_id": number}
     words = fold(f"{message.text} {message.quote.text if message.quote else ''}")
-    return not (
-        re.search(rf"(?<![a-z])inc-?{number}(?!\d)", words)
-        or arrival.tx.rows(Room, **here, dedicated=True)
-        or arrival.tx.rows(Choice, **here, person=message.sender.id)
-    )
+    if re.search(rf"(?<![a-z])inc-?{number}(?!\d)", words) or arrival.tx.rows(Room, **here, dedicated=True):
+        return False
+    return not arrival.tx.rows(Choice, **here, person=message.sender.id)
 
 
 def stays_in_its_group(hooks: AllSessionHooks, tx: Transaction, session: Session, turn: Turn) -> bool:
     """Then no card that all the incident's rooms get may quote it."""
-    return turn.start.message.place.only_here and len(hooks.chats(tx, session)) > 1
+    here = turn.start.message.place
+    return here.only_here and any(
+        place.chat != session.id and (place.platform, place.chat) != (here.platform, here.chat)
+        for place in hooks.chats(tx, session)  # its own page, which shows every turn, is among them
+    )

@@ -10,13 +10,12 @@ from core.features.incidents.records import alerts_of, lock
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.settings import Incidents
 from core.features.incidents.storms import Storms
-from core.features.incidents.tables import Incident
+from core.features.incidents.tables import REMINDED, Incident
 from core.runtime.engine import Engine
 from core.store.database import Store, Transaction
 from core.text.strings import strings
 
 REMINDER = "incident_reminder"  # a job
-SENT = 0  # in `Incident.remind_at`
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Reminders:
         if not _needs_someone(incident):
             incident.remind_at = None  # it may fire again
             return
-        incident.remind_at = SENT
+        incident.remind_at = REMINDED
         if incident.storm:
             self.storms.name_soon(tx, incident)
             return

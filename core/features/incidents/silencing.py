@@ -32,7 +32,7 @@ from core.text.strings import strings
 log = logging.getLogger(__name__)
 
 SILENCE_JOB = "silence"
-FOLLOW_SECONDS = 60
+FOLLOW_SECONDS = 20  # under Alertmanager's usual `group_wait`, so that an alert let out notifies on time
 # A request whose answer was lost is looked for so often, and may still arrive for so long.
 LOOK_SECONDS, ARRIVAL_SECONDS = 5, 30
 START_SECONDS = 600  # after a longer outage, a silence that is still unsent would come as a surprise

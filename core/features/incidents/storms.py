@@ -17,13 +17,14 @@ from core.contracts.messages import Place
 from core.delivery.outbox import Outbox
 from core.delivery.tables import OutboxMessage
 from core.features.incidents import cards
-from core.features.incidents.records import alerts_of
+from core.features.incidents.records import alerts_of, label
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.settings import Incidents
-from core.features.incidents.tables import Incident
+from core.features.incidents.tables import REMINDED, Incident
 from core.runtime.engine import Engine
 from core.store.database import Store, Transaction
 from core.store.tables import KeyValue
+from core.text.formats import listed
 from core.text.strings import strings
 
 MOST_IN_SUMMARY, MOST_IN_NOTICE = 10, 30
@@ -104,6 +105,11 @@ class Storms:
             lines.append(
                 "- " + strings.markdown(language, "incidents.more", count=len(numbers) - MOST_IN_NOTICE)
             )
+        is_overdue = (col(Incident.remind_at) == REMINDED) & col(Incident.acknowledged_at).is_(None)
+        overdue = sorted(row[0] for row in tx.exec(waiting.where(is_overdue)) if row[0] in marked)
+        if overdue:
+            names = listed([*map(label, overdue)], MOST_IN_SUMMARY, language)
+            lines += ["", strings.markdown(language, "summary.storm_reminder", incidents=names)]
         card = Card(
             language=language,
             tone="bad",

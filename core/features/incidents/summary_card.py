@@ -78,7 +78,7 @@ def _blocks(summary: Summary, config: Config, state: str, most: int, chars: int)
         text("summary.note", note=incident.resolution)
         if incident.state == "resolved" and incident.resolution
         else "",
-        *_alert_lines(facts, language, most, chars),
+        *_alert_lines(summary, most, chars),
         summary.reading,
         *_caveats(facts, language),
         summary.cause,
@@ -95,9 +95,13 @@ def _blocks(summary: Summary, config: Config, state: str, most: int, chars: int)
 def _listed(heading: str, lines: Sequence[str], most: int, language: Language) -> str:
     """The last few."""
     if len(lines) < 2:
-        return "".join(f"{heading} {line}" for line in lines)
+        return "".join(_headed(heading, line) for line in lines)
     more = [strings.markdown(language, "summary.earlier", count=len(lines) - most)] * (len(lines) > most)
     return f"{heading}\n\n" + "\n".join(f"- {line}" for line in [*more, *lines[-most:]])
+
+
+def _headed(heading: str, line: str) -> str:
+    return heading + " " * (not heading.endswith("：")) + line
 
 
 def _buttons(summary: Summary) -> tuple[Button, ...]:
@@ -118,7 +122,8 @@ def _buttons(summary: Summary) -> tuple[Button, ...]:
     )
 
 
-def _alert_lines(facts: Facts, language: Language, most: int, chars: int) -> list[str]:
+def _alert_lines(summary: Summary, most: int, chars: int) -> list[str]:
+    facts, language = summary.facts, summary.language
     if not (alerts := facts.alerts):
         return []
     shared, lines, said = cards.shared_labels(alerts), [], set[tuple[str, str]]()
@@ -136,9 +141,12 @@ def _alert_lines(facts: Facts, language: Language, most: int, chars: int) -> lis
         lines.append(literal(" · ".join(filter(None, [name, own, *news]))))
     if (more := sum(facts.counts.values()) - len(lines)) > 0:
         lines.append(strings.markdown(language, "incidents.more", count=more))
-    heading = strings.markdown(language, "summary.impact" if "firing" in facts.counts else "summary.alerts")
+    # An alert's own words may hold a figure that is no longer true.
+    is_dated = summary.reading or facts.incident.state == "resolved"
+    impact = "summary.impact_alerted" if is_dated else "summary.impact"
+    heading = strings.markdown(language, impact if "firing" in facts.counts else "summary.alerts")
     if len(lines) == 1:
-        return [f"{heading} {lines[0]}\n{literal(where(shared))}".rstrip()]
+        return [f"{_headed(heading, lines[0])}\n{literal(where(shared))}".rstrip()]
     return [heading, "\n".join(f"- {line}" for line in lines), literal(where(shared))]
 
 

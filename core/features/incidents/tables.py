@@ -12,6 +12,8 @@ from core.contracts.people import Person
 from core.features.incidents.settings import Route
 from core.store.columns import json_column
 
+REMINDED = 0  # in `Incident.remind_at`
+
 
 class AlertDelivery(SQLModel, table=True):
     """A webhook's body, parsed and redacted, from its 200 until it has been dealt with."""

@@ -19,6 +19,7 @@ from core.features.incidents.remarks import stays_in_its_group
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
 from core.sessions.events import (
+    AskOpened,
     AskResolved,
     ModelReplied,
     TaskStarted,
@@ -191,6 +192,9 @@ def _of_turn(
     hooks: AllSessionHooks, tx: Transaction, turn: Turn, language: Language, *, changes_only: bool = False
 ) -> Iterator[Entry]:
     text, started = partial(strings.markdown, language), set[int]()
+    # What it wrote as it asked is often its whole diagnosis.
+    before_asks = [turn.until(asked).last(ModelReplied) for asked in turn.all(AskOpened)]
+    grounds = [each for each in turn.commentary if each in before_asks]
     for length, event in enumerate(turn.events, 1):
         so_far = Turn(turn.id, turn.events[:length])
         match event:
@@ -201,6 +205,8 @@ def _of_turn(
                     event.at,
                     text("timeline.asked", name=event.author.name, text=one_line(event.message.text, 200)),
                 )
+            case ModelReplied() if not changes_only and event in grounds:
+                yield event.at, text("timeline.answered", text=_said(event.reply.text))
             case AskResolved() if not event.allows and isinstance(
                 change := turn.ask(event.ask).subject, Change
             ):
@@ -232,7 +238,11 @@ def _of_turn(
             case TurnEnded(outcome="answered") if turn.latest_text:
                 is_cut = (replied := turn.last(ModelReplied)) and replied.reply.truncated
                 key = "timeline.answered_in_part" if is_cut else "timeline.answered"
-                yield event.at, text(key, text=shortened(plain_text(turn.latest_text[:1000]), 300))
+                yield event.at, text(key, text=_said(turn.latest_text))
+
+
+def _said(text: str) -> str:
+    return shortened(plain_text(text[:1000]), BRIEF_CHARS)
 
 
 def _outcome(state: str, change: Change, output: str, language: Language) -> Markdown:

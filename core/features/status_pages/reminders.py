@@ -111,6 +111,8 @@ class Reminders:
             card = offer.model_copy(update={"body": body, "tone": "attention"})
             card = links.prepend_review_link(card, [draft], self.config.public_url, draft_cards=draft_cards)
             self.outbox.put(tx, place, f"closing:{draft.id}", card, thread_for=session.id)
+        for hooks in self.session_hooks:
+            hooks.subject_changed(tx, session)
 
 
 def _as_published(row: DraftRow) -> OpenEvent | None:
