@@ -23,6 +23,11 @@ def may_bind_team(person: Person, team: str | None) -> bool:
     return team is None or team in person.teams or person.role == "admin"
 
 
+def may_read_knowledge(person: Person, team: str | None) -> bool:
+    """An alert or a schedule acts for the team that the settings give it."""
+    return not person.outsider and (person.automatic or may_bind_team(person, team))
+
+
 def may_bind_environment(person: Person, owner: str | None) -> bool:
     return owner is None or may_approve(person, owner) or person.role == "admin"
 

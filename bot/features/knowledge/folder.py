@@ -95,11 +95,12 @@ class KnowledgeFolder:
             return self._document(path, "knowledge.unreadable")
         decoder, is_whole = Decoder(), len(data) <= most
         text = decoder.decode(data[:most], final=is_whole)
-        if "\0" in text or text.startswith("%PDF-"):
+        most_strays = max(len(text) * MOST_STRAYS, 1)
+        if text.count("\0") > most_strays or text.startswith(("%PDF-", "PK\3\4")):
             return self._document(path, "knowledge.not_text")
+        text = text.replace("\0", "")
         if decoder.replaced:
-            is_legible = decoder.replaced <= max(len(text) * MOST_STRAYS, 1)
-            text, problem = text * is_legible, "knowledge.not_utf8"
+            text, problem = text if decoder.replaced <= most_strays else "", "knowledge.not_utf8"
         else:
             problem = "" if is_whole else "knowledge.only_start"
         # At a blank, so that no secret is cut in two.

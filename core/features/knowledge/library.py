@@ -108,7 +108,7 @@ class Library:
 
 
 def may_read(person: Person, team: str) -> bool:
-    return not person.outsider and (person.automatic or rights.may_bind_team(person, team or None))
+    return rights.may_read_knowledge(person, team or None)
 
 
 def teams_of(scope: Scope) -> list[str]:
