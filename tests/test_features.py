@@ -26,6 +26,7 @@ ROUTE_OF = {
     "status_pages": "/status-page/draft/info",
     "knowledge": "/safari/knowledge/save",
     "memory": "/safari/memory/list",
+    "members": "/safari/member/list",
 }
 
 

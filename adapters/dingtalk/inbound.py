@@ -7,7 +7,7 @@ from typing import Any
 
 from adapters.dingtalk import records
 from adapters.dingtalk.addresses import Origin, TrackId
-from core.contracts.messages import Message, Place, Quote, Sender, Tap, Upload
+from core.contracts.messages import Message, Place, Quote, Sender, Standing, Tap, Upload
 from core.runtime import payloads
 from core.runtime.network import Json
 from core.text import syntax
@@ -63,7 +63,20 @@ def _fields(data: Json, robot_name: str, direct: bool) -> Json:
     # Others' words are context, and never a command or an approval of the sender's.
     record = _record(data.get("msgtype"), _part(data, "content"))
     attached = (Quote(author=FORWARDED, text=record),) if record else ()
-    return {"text": text, "unreadable": unreadable, "files": files, "quote": quote, "attached": attached}
+    fields = {"text": text, "unreadable": unreadable, "files": files, "quote": quote, "attached": attached}
+    return fields | {"mentioned": _mentioned(data)}
+
+
+def _mentioned(data: Json) -> tuple[Sender, ...]:
+    """They come with no names, and DingTalk may cut them out of the text. An outsider has no `staffId`."""
+    others = [
+        each for each in data.get("atUsers") or [] if each.get("dingtalkId") != data.get("chatbotUserId")
+    ]
+    standings: dict[str, Standing] = {
+        each.get("staffId") or each.get("dingtalkId"): "internal" if each.get("staffId") else "external"
+        for each in others
+    }
+    return tuple(Sender(id=id, standing=standing) for id, standing in standings.items() if id)
 
 
 @payloads.or_dropped(PLATFORM)

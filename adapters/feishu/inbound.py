@@ -66,7 +66,23 @@ def message(payload: Json, bot: str, people: People) -> Message | None:
         has_context=bool(origin.forwards or origin.quoted or (sent.thread_id and sent.root_id)),
         reply_token=origin.model_dump_json(exclude_defaults=True),
     )
-    return payloads.filled(envelope, lambda: _fields(content, origin))
+    return payloads.filled(
+        envelope, lambda: _fields(content, origin) | {"mentioned": _mentioned(parsed, bot)}
+    )
+
+
+def _mentioned(parsed: Any, bot: str) -> tuple[Sender, ...]:
+    ours = parsed.header.tenant_key
+    people = {each.id and each.id.open_id: each for each in parsed.event.message.mentions or []}
+    return tuple(
+        Sender(
+            id=user,
+            name=each.name or "",
+            standing="external" if each.tenant_key not in (None, "", ours) else "internal",
+        )
+        for user, each in people.items()
+        if user and user != bot
+    )
 
 
 def _fields(content: reading.Content, origin: Origin) -> Json:

@@ -6,7 +6,7 @@ import time
 from adapters.slack import files, reading
 from adapters.slack.api import Identity
 from adapters.slack.people import People
-from core.contracts.messages import Message, Place, Quote, Tap
+from core.contracts.messages import Message, Place, Quote, Sender, Tap
 from core.runtime import payloads
 from core.runtime.network import Json
 from core.text import syntax
@@ -14,6 +14,7 @@ from core.text import syntax
 SLASH_ID = "slash:"  # starts the id of a slash command, which is no message in Slack
 _PERSONAL_SUBTYPES = (None, "file_share", "thread_broadcast")
 _ANY_MENTION = re.compile(r"<@|<!(?:here|channel|everyone|subteam)")
+_USER_MENTION = re.compile(r"<@([UW]\w+)(?:\|[^<>]*)?>")
 _BANG = re.compile(r"[!！]\S")
 
 
@@ -57,7 +58,19 @@ def _content(event: Json, me: Identity, people: People) -> Json:
     text = reading.mrkdwn(_mention(me).sub(" ", event.get("text") or ""), people.name).strip()
     text = "\n\n".join([_bang_command(text) or text, *reading.tables(event, people.name)]).strip()
     uploads, unreadable = files.attached(event, *_shared(event))
-    return {"text": text, "unreadable": unreadable, "files": uploads, "quote": _quote(event, people)}
+    return {
+        "text": text,
+        "mentioned": _mentioned(event.get("text") or "", me, people),
+        "unreadable": unreadable,
+        "files": uploads,
+        "quote": _quote(event, people),
+    }
+
+
+def _mentioned(text: str, me: Identity, people: People) -> tuple[Sender, ...]:
+    """Slack escapes a `<` that a person types, so only a real mention looks like this."""
+    names = {each[1]: reading.mrkdwn(each[0], people.name)[1:] for each in _USER_MENTION.finditer(text)}
+    return tuple(Sender(id=user, name=name) for user, name in names.items() if user != me.user)
 
 
 def _slash_command(payload: Json, me: Identity, people: People) -> Message:
@@ -67,6 +80,7 @@ def _slash_command(payload: Json, me: Identity, people: People) -> Message:
         place=_place(payload["channel_id"], "", ""),
         sender=people.sender(payload["user_id"], None, me),
         text=_bang_command(text) or _bang_command(f"!{text}") or text,
+        mentioned=_mentioned(payload.get("text", ""), me, people),
         sent_at=time.time(),
         reply_token=payload.get("response_url", ""),
     )

@@ -53,7 +53,9 @@ class Api:
         token, language = request.headers.get(SHARE_HEADER, share_token).strip(), language_of(request)
 
         def as_caller(tx: Transaction) -> T:
-            return work(Call(self.watchers, self.directory, self.signins, tx, person, token, language))
+            self.directory.refresh(tx)  # a slow body or a long export may outlast a role
+            caller = self.directory.current(person)
+            return work(Call(self.watchers, self.directory, self.signins, tx, caller, token, language))
 
         if mode == "read":
             return await self.store.read(as_caller)

@@ -10,6 +10,7 @@ The rest of `bot` finds a feature's modules by their names, and imports each onl
 - `drill.py`: `drill(settings, route)` does the same for `sitrep doctor --drill`.
 - `init.py`: `steps(platforms)` adds questions to `sitrep init`, and `advice(settings)` what it prints last.
 - `diagnose.py`: `extend(diagnoser, settings)` is a context manager that adds to `sitrep diagnose`.
+- `login.py`: `extend(directory, tx, settings)` adds people to `sitrep login`.
 - `templates/`, `static/` and `wording/` are added to those of the console.
 
 Only `wiring.py` is required.
@@ -31,6 +32,7 @@ FEATURES = [
     "status_pages",
     "history",
     "memory",
+    "members",
     "knowledge",
 ]
 

@@ -13,6 +13,8 @@ from bot.web.language import explain
 from core.contracts.messages import NotStored
 from core.contracts.values import (
     Invalid,
+    Json,
+    NeedsAccess,
     Refused,
     TooLarge,
     Unavailable,
@@ -39,7 +41,9 @@ def endpoint(handler: Callable[[web.Request], Awaitable[web.StreamResponse]]) ->
             with store_failure_as_refusal(request):
                 return await handler(request)
         except Refused as refusal:
-            error = {"code": refusal.code, "message": explain(request, refusal)}
+            error: Json = {"code": refusal.code, "message": explain(request, refusal)}
+            if needs := needs_of(refusal):
+                error["needs"] = needs
             return web.json_response(
                 {"request_id": new_id("req"), "error": error},
                 status=refusal.status,
@@ -47,6 +51,11 @@ def endpoint(handler: Callable[[web.Request], Awaitable[web.StreamResponse]]) ->
             )
 
     return handle
+
+
+def needs_of(refusal: Refused) -> Json | None:
+    """The role and teams with which it would have worked."""
+    return {"role": refusal.role, "teams": refusal.teams} if isinstance(refusal, NeedsAccess) else None
 
 
 @contextmanager

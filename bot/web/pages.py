@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot import features
-from bot.web.api import store_failure_as_refusal
+from bot.web.api import needs_of, store_failure_as_refusal
 from bot.web.auth import Auth, Caller
 from bot.web.language import explain, language_of, strings_under, wording
 from core.contracts.values import (
@@ -79,7 +79,9 @@ def page(handler: Callable[[web.Request], Awaitable[web.StreamResponse]]) -> Han
             if refusal.status != 503:  # or the store would be waited for twice
                 with suppress(StoreError):
                     caller = await request.app[AUTH].caller(request)
-            return render(request, "error.html", caller, status=refusal.status, problem=problem)
+            return render(
+                request, "error.html", caller, status=refusal.status, problem=problem, needs=needs_of(refusal)
+            )
 
     return handle
 

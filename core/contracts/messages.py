@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal, Protocol, TypeGuard
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from core.contracts.values import Value
 
@@ -53,6 +53,8 @@ class Message(Value):
     sender: Sender
     text: str  # readable text, without the mention of Sitrep
     mentions: Literal["sitrep", "others", "nobody"] = "sitrep"  # all of a direct chat counts as for Sitrep
+    # The others whom it mentions, where the platform gives their ids. A name is as it stands in `text`.
+    mentioned: tuple[Sender, ...] = Field(default=(), exclude_if=lambda value: not value)
     sent_at: float | None = None  # Unix seconds, where the platform says
     unreadable: tuple[str, ...] = ()  # names or kinds of the parts that `text` could not hold
     files: tuple[Upload, ...] = ()

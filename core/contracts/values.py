@@ -1,6 +1,6 @@
 """What every layer builds on: immutable values, and the one way to refuse a person."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +28,20 @@ class Unauthorized(Refused):
 
 class Forbidden(Refused):
     status, code = 403, "forbidden"
+
+
+class NeedsAccess(Forbidden):
+    """An admin could mend it, by making them a member, and of the `team` among its values if there is one."""
+
+    role: Literal["member", "responder"] = "member"
+
+    @property
+    def teams(self) -> list[str]:
+        return [str(team)] if (team := self.values.get("team")) else []
+
+
+class NeedsResponder(NeedsAccess):
+    role = "responder"
 
 
 class NotFound(Refused):

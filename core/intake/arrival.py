@@ -129,7 +129,7 @@ class Arrival:
         if self.platforms.is_page(self.place):
             raise refusal
         self.row.state = "refused"
-        if not quietly:
+        if not quietly and not any(hooks.refusing(self, refusal) for hooks in self.intake_hooks):
             self.reply(self.text(refusal.key, **refusal.values), name=name)
 
     def receipt(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from core.contracts.messages import Message, Place, Tap
-from core.contracts.values import Invalid
+from core.contracts.values import Invalid, Refused
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
@@ -61,6 +61,10 @@ class IntakeHooks:
 
     def steering(self, arrival: "Arrival", turn: Turn) -> None:
         """May raise `Refused`."""
+
+    def refusing(self, arrival: "Arrival", refusal: Refused) -> bool:
+        """In a chat. True if it has answered the sender itself."""
+        return False
 
     def routed(self, arrival: "Arrival") -> None:
         """Whatever has become of it."""

@@ -124,6 +124,10 @@ def redacted(inbound: Message | Tap, redactor: Redactor, limits: Limits) -> Mess
     if isinstance(inbound, Tap):
         changes["values"] = {name: [clean(v) for v in values] for name, values in inbound.values.items()}
     else:
+        changes["mentioned"] = tuple(
+            each.model_copy(update={"name": clean(each.name), "id": clean(each.id)})
+            for each in inbound.mentioned
+        )
         changes |= {
             "text": clean(inbound.text).strip(),
             "unreadable": tuple(map(clean, inbound.unreadable)),

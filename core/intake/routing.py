@@ -110,6 +110,7 @@ class Router:
         may_toast: bool = False,
         is_question: bool = False,
     ) -> Arrival:
+        self.directory.refresh(tx)
         parts = self.config, self.directory, self.platforms, self.outbox, self.intake_hooks
         return Arrival(*parts, tx, row, inbound, may_toast, is_question)
 

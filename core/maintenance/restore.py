@@ -16,7 +16,7 @@ from core.delivery.tables import OutboxMessage
 from core.plugin import LifecycleHooks
 from core.runtime.tables import Replica
 from core.sessions import records as sessions
-from core.sessions.asks import ALWAYS_SECONDS, LAST_RESTORE
+from core.sessions.asks import ALWAYS_SECONDS, LAST_RESTORE, RESTORED
 from core.sessions.events import AskResolved, TurnEnded
 from core.sessions.log import open_turn, read_turn
 from core.sessions.post_cards import CardPoster
@@ -25,7 +25,6 @@ from core.store.database import Transaction
 from core.store.tables import Ask, InboxMessage, KeyValue, Session
 from core.text.strings import strings
 
-RESTORED = "restored:"  # begins a key that is there until the next start
 WHY = "held back by a restore: the chat may have this already, or something newer"
 NOTE = (
     "Sitrep was restored from a backup, stopped its work here and voided open approvals. "

@@ -45,6 +45,7 @@ class LockedAsk:
 CODE_LETTERS, CODE_DIGITS = "ACDEFHJKMNPRTUVWXY", "3479"  # none looks like another on a phone
 PINGS_A_MINUTE, PINGS_AN_HOUR = 3, 30
 ALWAYS_SECONDS = 3600
+RESTORED = "restored:"  # begins a key that is there from a restore until the next start
 LAST_RESTORE = "last-restore"  # a mark: an Always allow from before it is void
 
 
@@ -167,7 +168,7 @@ class Asks:
         needed = f"a responder{f' of the team {team}' if team else ''}"
         if not entitled:
             raise NotRun(
-                f"It needs approval from {needed}, and the settings list none under [members]. Say so."
+                f"It needs approval from {needed}, and there is none under [members] or /member. Say so."
             )
         names = ", ".join(person.name for person in entitled[:10])
         raise NotRun(

@@ -58,6 +58,7 @@ class SignIns:
         row = tx.get(Credential, self._digest(token))
         if row is None or row.kind != kind or row.expires_at < time.time():
             return None
+        self._directory.refresh(tx)
         return self._directory.person(row.person, row.name)
 
     def _digest(self, token: str) -> str:

@@ -77,6 +77,7 @@ class Turns:
             return None
         row = queue[0]
         tx.change(InboxMessage, {"id": row.id}, state="taken")
+        self.directory.refresh(tx)
         author = self.directory.current(row.person)
         message = row.message
         if message.purpose == "news":

@@ -144,7 +144,8 @@ export async function request(path, options) {
 }
 
 /** An error with a message for the person. It has a `code` if Sitrep answered. */
-export function failure({ code, message } = {}) {
+export function failure({ code, message, needs } = {}) {
+  if (needs) document.dispatchEvent(new CustomEvent("needs-access", { detail: { message, needs } }));
   if (code === "unauthorized") location.replace(`/login?next=${encodeURIComponent(location.pathname + location.search)}${location.hash}`);
   return Object.assign(new Error(message ?? say("unreachable")), { code });
 }

@@ -1,0 +1,1 @@
+"""The Members page and its routes."""

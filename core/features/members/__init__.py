@@ -1,0 +1,1 @@
+"""Members that admins manage from a chat or the console, and requests for access."""
