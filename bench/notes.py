@@ -25,7 +25,7 @@ TEXTS = (
 QUERIES = ("service17 worker", "replica lags", "从库延迟", "why does the nightly 备份 hang")
 
 
-def _fill(tx: Transaction, count: int) -> None:
+def fill(tx: Transaction, count: int) -> None:
     """Half are everyone's. The others belong to ten teams and to two hundred people."""
     numbers = random.Random(0)
     for id in range(1, count + 1):
@@ -52,7 +52,7 @@ async def _gateway(count: int) -> AsyncIterator[Rig]:
     with tempfile.TemporaryDirectory() as folder:
         with closing(Store(f"sqlite:///{folder}/sitrep.db")) as store:
             store.migrate()
-            await store.run(lambda tx: _fill(tx, count))
+            await store.run(lambda tx: fill(tx, count))
         members = {"ada": {"role": "admin", "api_token": TOKEN}}
         async with running("sitrep", "slack", data_dir=folder, members=members) as rig:
             yield rig

@@ -17,6 +17,7 @@ class Fault(NamedTuple):
     description: str
     where: str  # a service or an instance
     work: Callable[[], Work]
+    fix: str  # as its responder would note it
     deploy: str = ""  # what the shop's CI reports to Sitrep
     complaint: str = ""  # an alert that people raise, since no metric shows it
 
@@ -49,13 +50,15 @@ FAULTS = {
         "A bad release of payments",
         "payments",
         _short_timeout,
+        "rolling payments back to 1.4.2",
         deploy="1.5.0: Cut the bank's timeout to 50 ms",
     ),
-    "instance": Fault("One slow instance of payments", "payments-2", _stuck),
+    "instance": Fault("One slow instance of payments", "payments-2", _stuck, "restarting payments-2"),
     "logs": Fault(
         "A bug in checkout that shows only in its log",
         "checkout",
         _lost_receipts,
+        "turning the flag new_receipts off",
         complaint="Customers say that they get no receipts",
     ),
 }

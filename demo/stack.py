@@ -43,6 +43,7 @@ class Stack:
         self.page = f"http://{self.addresses['sitrep']}{PAGE}"
         self._folder = folder
         self._hook_token = secrets.token_hex(16)
+        self._oncall_token = secrets.token_hex(16)
         self._complaint: dict[str, object] = {}
         self._http = http
         self._children: dict[str, asyncio.subprocess.Process] = {}
@@ -83,6 +84,7 @@ class Stack:
             self._complaint = {
                 "labels": {"alertname": "CustomersComplain", "job": CHAIN[0], "severity": "critical"},
                 "annotations": {"summary": fault.complaint},
+                "startsAt": datetime.now(UTC).isoformat(),  # or Alertmanager takes its end for that
             }
             await self._complain(until=datetime.now(UTC) + timedelta(days=1))
 
@@ -91,8 +93,24 @@ class Stack:
         if self._complaint:
             await self._complain(until=datetime.now(UTC))
 
-    async def incident_opens(self) -> None:
-        await self._wait_for(self.page, "the incident to open")
+    async def incident_opens(self, number: int = 1) -> str:
+        """Returns the address of its page."""
+        page = f"http://{self.addresses['sitrep']}/incidents/{number}"
+        await self._wait_for(page, "the incident to open")
+        return page
+
+    async def record_fix(self, fault: Fault) -> None:
+        """As the responder would, once the first incident has cleared."""
+        api = f"http://{self.addresses['sitrep']}/safari"
+        for _ in range(WAIT_SECONDS):
+            listed = json.loads(await self._post(f"{api}/incident/list", {}, self._oncall_token))
+            first = min(listed["data"]["incidents"], key=lambda each: each["number"])
+            if first["state"] != "open":
+                command = {"session_id": first["session_id"], "content": f"/cause fix: {fault.fix}"}
+                await self._post(f"{api}/session/message/send", command, self._oncall_token)
+                return
+            await asyncio.sleep(1)
+        raise DemoFailed(f"Waited {WAIT_SECONDS} s for the alert to clear.")
 
     async def sign_in_link(self) -> str:
         """It leads on to the incident's page."""
@@ -115,11 +133,12 @@ class Stack:
         alert = self._complaint | {"endsAt": until.isoformat()}
         await self._post(f"http://{self.addresses['alertmanager']}/api/v2/alerts", [alert])
 
-    async def _post(self, url: str, body: object) -> None:
-        headers = {"Authorization": f"Bearer {self._hook_token}"}
+    async def _post(self, url: str, body: object, token: str = "") -> str:
+        headers = {"Authorization": f"Bearer {token or self._hook_token}"}
         async with self._http.post(url, json=body, headers=headers) as response:
             if not response.ok:
                 raise DemoFailed(f"{url} answered {response.status}: {await response.text()}")
+            return await response.text()
 
     def _write_configs(self) -> None:
         targets = [
@@ -133,6 +152,7 @@ class Stack:
             "sitrep_port": self.addresses["sitrep"].partition(":")[2],
             "api_token": self.api_token,
             "hook_token": self._hook_token,
+            "oncall_token": self._oncall_token,
         }
         for template in Path(__file__).with_name("config").iterdir():
             (self._folder / template.name).write_text(Template(template.read_text()).substitute(values))

@@ -42,7 +42,10 @@ def suspects_of(incident: Incident, session: Session, zone: tzinfo) -> Sequence[
 
 
 def cause_of(suspect: Suspect) -> str:
-    return one_line(suspect.findings[0].text, CAUSE_CHARS) if suspect.findings else ""
+    """Its two findings that say most of why, which a metric does not."""
+    telling = [each for each in suspect.findings if each.weight] or suspect.findings
+    ordered = sorted(telling, key=lambda each: each.kind == "metric")
+    return one_line(" · ".join(each.text for each in ordered[:2]), CAUSE_CHARS)
 
 
 def uncited(markdown: str) -> str:

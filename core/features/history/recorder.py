@@ -86,7 +86,9 @@ class Recorder:
             past.first_suspect = [*ranked, suspects[0].name][0]
         past.service, outcome = next(iter(services), ""), past.outcome
         past.services = "\n".join(dict.fromkeys(map(fold, [*services, outcome.culprit])))
-        if alerts and incident.moved and past.ranked_at != incident.moved.at:
+        # A ranking that is made after it has ended may show the next fault.
+        is_news = past.ranked_at != _ranked_at(incident) and (incident.state == "open" or not past.signs)
+        if alerts and incident.moved and is_news:
             past.signs, route = Signs.of(alerts, incident.moved), incident.route
             past.signs_key = signs.key_of(
                 alerts[0], route.environment, route.team, past.service, past.signs.suspect

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy import orm
 from sqlmodel import col, delete
 
 from core.store.search.tables import SearchEntry
@@ -49,16 +50,15 @@ def find(tx: Transaction, kind: str, text: str, among: sqlalchemy.Select[Any], k
     """
     wanted = terms.of_query(text)
     for has_every_word in (True, False)[: len(wanted)]:
-        hits = matches(tx, kind, wanted, every=has_every_word)
+        hits = _matches(tx, kind, wanted, every=has_every_word)
         joined = among.join(hits, key == sqlalchemy.cast(hits.c.key, key.type))
-        best = joined.order_by(hits.c.score.desc(), key.desc()).limit(limit)
-        if rows := tx.scalars(best).all():
-            count = joined.with_only_columns(sqlalchemy.func.count(), maintain_column_froms=True)
-            return Found(rows, len(rows) if len(rows) < limit else tx.scalar(count) or 0, has_every_word)
+        best = joined.add_columns(sqlalchemy.func.count().over()).order_by(hits.c.score.desc(), key.desc())
+        if rows := orm.Session.execute(tx, best.limit(limit)).all():  # `exec` would drop the count
+            return Found([row[0] for row in rows], rows[0][1], has_every_word)
     return Found([])
 
 
-def matches(tx: Transaction, kind: str, wanted: Sequence[str], *, every: bool) -> sqlalchemy.CTE:
+def _matches(tx: Transaction, kind: str, wanted: Sequence[str], *, every: bool) -> sqlalchemy.CTE:
     """The `key` and `score` of each entry that has these terms, of which there is at least one."""
     if tx.get_bind().dialect.name == "sqlite":
         statement, query = _SQLITE, (" AND " if every else " OR ").join(f'"{each}"' for each in wanted)

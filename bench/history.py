@@ -1,0 +1,155 @@
+"""With 10,000 incidents and 5,000 notes: a search, the look for a similar incident, and a plain turn."""
+
+import asyncio
+import random
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from shutil import copytree
+from statistics import median
+
+from bench import notes, repeats
+from bench.rig import running, summary
+from bench.turns import lone_turns
+from bot.settings import Settings
+from core.contracts.people import Directory, Person
+from core.contracts.tools import Invocation, Scope
+from core.diagnosis.settings import Diagnosis
+from core.features.history.recorder import Recorder
+from core.features.history.signs import Signs, likeness
+from core.features.history.tools import HistoryTools
+from core.features.incidents.settings import Route
+from core.features.incidents.tables import AlertRow, Incident
+from core.sessions.hooks import AllSessionHooks
+from core.store.database import Store, Transaction
+from core.store.tables import Session
+
+INCIDENTS, SERVICES, TRIALS = 10_000, 100, 600
+SEARCHES = (
+    {"query": "failing"},  # which every incident has
+    {"query": "connection refused redis"},
+    {"query": "数据库 超时"},
+    {"query": "why is kafka failing", "service": "service7"},
+    {"since": "7d"},
+    {},
+)
+ANN = Person(key="member:ann", name="ann", role="responder")
+
+
+def _add(tx: Transaction, number: int, service: int, fault: int, chance: random.Random) -> Incident:
+    """Those up to `INCIDENTS` are resolved, one an hour."""
+    at = time.time() - (INCIDENTS - min(number, INCIDENTS)) * 3600
+    alert, moved = repeats.incident(f"service{service}", repeats.FAULTS[fault], at, chance)
+    session = Session(
+        id=f"s_{number}",
+        entry_kind="im",
+        creator="alert",
+        audience="everyone",
+        language="en",
+        environment="local",
+        incident=number,
+    )
+    is_past = number <= INCIDENTS
+    incident = Incident(
+        id=number,
+        key=str(number),
+        kind=f"{alert.name}:{service}",
+        session_id=session.id,
+        title=alert.name,
+        state="resolved" if is_past else "open",
+        route=Route(),
+        moved=moved,
+        onset=at,
+        opened_at=at,
+        resolved_at=at + 900 if is_past else None,
+    )
+    alerted = AlertRow(source="am", key=alert.key, incident_id=number, state=alert.state, alert=alert)
+    tx.add_all([session, incident, alerted])
+    return incident
+
+
+def _fill(tx: Transaction, chance: random.Random) -> dict[int, tuple[int, int]]:
+    """Each service has had half of the faults. Returns each incident's service and fault."""
+    had = [chance.sample(range(len(repeats.FAULTS)), len(repeats.FAULTS) // 2) for _ in range(SERVICES)]
+    truth = {n: (n % SERVICES, chance.choice(had[n % SERVICES])) for n in range(1, INCIDENTS + 1)}
+    for number, (service, fault) in truth.items():
+        _add(tx, number, service, fault, chance)
+    notes.fill(tx, notes.NOTES)
+    return truth
+
+
+def _match(recorder: Recorder, truth: dict[int, tuple[int, int]], chance: random.Random) -> None:
+    known, seconds, tally = set(truth.values()), [], Counter[tuple[str, str]]()
+    for _ in range(TRIALS):
+        case = chance.randrange(SERVICES), chance.randrange(len(repeats.FAULTS))
+        with Transaction(recorder.store.engine) as tx:  # never committed
+            incident = _add(tx, INCIDENTS + 1, *case, chance)
+            started = time.monotonic()
+            past = recorder.update(tx, incident, tx.get_one(Session, incident.session_id))
+            seconds.append(time.monotonic() - started)
+            named = "none" if not past.like_id else "right" if truth[past.like_id] == case else "wrong"
+        evidence = "with a log line" if repeats.FAULTS[case[1]].line else "with metrics alone"
+        tally[f"{'Repeats' if case in known else 'Look-alikes'} {evidence}", named] += 1
+    print(f"The look for a similar incident, ms: {summary([1000 * each for each in seconds], 1)}  goal < 200")
+    for row in sorted({row for row, _ in tally}):
+        print(
+            f"{row:<32}" + "".join(f"{named} {tally[row, named]:<5}" for named in ("right", "wrong", "none"))
+        )
+
+
+def _match_pairs(chance: random.Random) -> None:
+    """The second time, when there is only one earlier incident to be like."""
+    named = 0
+    for _ in range(TRIALS):
+        fault = chance.choice(repeats.FAULTS)
+        made = (repeats.incident("shop", fault, time.time(), chance) for _ in range(2))
+        named += bool(likeness(*(Signs.of([alert], moved) for alert, moved in made)))
+    print(f"Repeats of a lone earlier incident: {named} of {TRIALS} named")
+
+
+async def _search(recorder: Recorder, rounds: int) -> None:
+    tools = HistoryTools(recorder.config, recorder.store, Directory([], {}), recorder.session_hooks, recorder)
+    scope = Scope("s_1", "m", ANN, None, None, False, frozenset())
+    for arguments in SEARCHES:
+        invocation, figures = Invocation(tool="", arguments=arguments, session="s_1", seconds=60), []
+        for _ in range(rounds):
+            started = time.monotonic()
+            assert "INC-" in (await tools.run(invocation, scope)).text
+            figures.append(1000 * (time.monotonic() - started))
+        print(f"Search {arguments}, ms: {summary(figures, 1)}  goal < 200")
+
+
+async def _turns(full: Path, rounds: int) -> None:
+    answers: dict[str, list[float]] = {"empty": [], "full": []}
+    for _ in range(rounds):
+        for name, figures in answers.items():
+            with tempfile.TemporaryDirectory() as folder:
+                if name == "full":
+                    await asyncio.to_thread(copytree, full, folder, dirs_exist_ok=True)
+                async with running("sitrep", "slack", data_dir=folder) as rig:
+                    figures.append((await lone_turns(rig, "slack"))["answer ms"])
+    for name, figures in answers.items():
+        print(f"Answer, {name} store, ms: {summary(figures, 1)}")
+    print(f"Ratio: {median(answers['full']) / median(answers['empty']):.2f}×  goal ≤ 1.2×")
+
+
+async def report(rounds: int) -> None:
+    chance = random.Random(0)
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Store(f"sqlite:///{folder}/sitrep.db")) as store:
+            store.migrate()
+            truth = await store.run(lambda tx: _fill(tx, chance))
+            recorder, started = (
+                Recorder(Settings().config, Diagnosis(), store, AllSessionHooks()),
+                time.monotonic(),
+            )
+            await recorder.catch_up(INCIDENTS)
+            print(
+                f"\nIndexing {INCIDENTS:,} incidents, as after an upgrade: {time.monotonic() - started:.0f} s"
+            )
+            _match(recorder, truth, chance)
+            _match_pairs(chance)
+            await _search(recorder, rounds)
+        await _turns(Path(folder), rounds)
