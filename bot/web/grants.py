@@ -17,6 +17,7 @@ from core.contracts.tools import Toolset
 from core.contracts.values import (
     Forbidden,
     Invalid,
+    NeedsAccess,
     NotFound,
     Refused,
 )
@@ -129,7 +130,7 @@ class Grants:
             if auth_kind
             else await _may_see(server, caller.person)
         ):
-            raise Forbidden("grants.problem_not_in_team", "not_in_team", team=server.team)
+            raise NeedsAccess("grants.problem_not_in_team", "not_in_team", team=server.team)
         return server
 
     async def _render(

@@ -86,6 +86,7 @@ class ToolCalls:
 
     async def advance(self, journal: Journal) -> None:
         """Take up the next ready call or, if it is a read, it and the reads that follow it."""
+        await self.directory.catch_up()
         turn, scope = journal.turn, self.available_tools.scope_of(journal)
         reading = {spec.name for spec in self.available_tools.offered(journal) if spec.effect == "reads"}
         reads = list(takewhile(lambda index: turn.calls[index].name in reading, turn.ready_calls))
@@ -230,6 +231,7 @@ class ToolCalls:
         await call.write(asked.model_copy(update={"explanation": call.explanation}))
 
     async def _ask_context(self, call: Call) -> AskContext:
+        await self.directory.catch_up()
         if context := await self.store.read_persistently(lambda tx: AskContext.of(tx, call.scope.session)):
             return context
         raise NotRun("The turn is over.")

@@ -38,6 +38,7 @@ from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import read_before, turns_in_context
 from core.sessions.turn import Turn
 from core.sessions.turns import Turns
+from core.sessions.window import Window
 from core.sessions.workers import Workers
 from core.store.database import Store, Transaction
 from core.text.claims.marks import Unverified
@@ -163,6 +164,9 @@ class TurnLoop:
         if self.model is None:
             raise ModelFailed("unavailable", "no [model] is set")
         settings, window = self.config.compaction, journal.window
+        if turn.start.beside:
+            turns = [self.tool_calls.asks.with_approvers_now(each) for each in window.turns]
+            window = Window(window.compacted, turns)
         history = prompts.history(window)
         if compaction.is_due(settings, window, history) and (cut := compaction.choose_cut(settings, window)):
             await self.compactor.compact(journal, cut)

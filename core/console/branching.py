@@ -10,7 +10,7 @@ from core.console.managing import SessionAdmin
 from core.console.messages import QueueEditor, Receipt, SessionRequest
 from core.contracts.messages import Quote
 from core.contracts.people import Directory
-from core.contracts.values import Forbidden, NotFound, Refused
+from core.contracts.values import Forbidden, NeedsResponder, NotFound, Refused
 from core.sessions import audit, rights
 from core.sessions import records as sessions
 from core.sessions.access import Viewer
@@ -68,7 +68,7 @@ class Branching:
         ]
         for author in (start.author for start in starts):
             if not rights.may_control_turn(viewer.person, self.directory.current(author)):
-                raise Forbidden("commands.not_your_turn", name=author.name)
+                raise NeedsResponder("commands.not_your_turn", name=author.name)
         while running := open_turn(tx, session):
             self.turns.cut_short(tx, session, running, [TurnEnded(outcome="stopped", by=viewer.person)])
         turn_ids = set(filter(None, tx.exec(select(Event.turn_id).where(*later, Event.kind == "started"))))

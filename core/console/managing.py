@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from core.console.listing import MOST_PINNED
 from core.contracts.config import Config
 from core.contracts.tools import Environments
-from core.contracts.values import Forbidden, Invalid, Refused
+from core.contracts.values import Invalid, NeedsAccess, NeedsResponder, Refused
 from core.intake.questions import TITLE_CHARS
 from core.runtime.workspaces import Workspaces
 from core.sessions import audit, rights
@@ -70,7 +70,7 @@ class SessionAdmin:
                 names=", ".join(self.teams(viewer)) or "-",
             )
         if not rights.may_bind_team(person, start.team):
-            raise Forbidden("binding.not_your_team", team=start.team)
+            raise NeedsAccess("binding.not_your_team", team=start.team)
         if start.environment is not None:
             self._check_environment(viewer, start.environment, start.team)
         environment = start.environment or self.config.default_environment
@@ -107,7 +107,7 @@ class SessionAdmin:
                 "binding.no_such_environment", name=one_line(name, 60), names=", ".join(names) or "-"
             )
         if not rights.may_bind_environment(person, environment.team):
-            raise Forbidden("binding.not_your_environment", environment=name, team=environment.team)
+            raise NeedsResponder("binding.not_your_environment", environment=name, team=environment.team)
         if team and environment.team not in (None, team):
             raise Invalid("console.other_team", environment=name, team=environment.team)
         if environment.problem:
@@ -120,7 +120,7 @@ class SessionAdmin:
         if session.audience == "group" and not rights.may_rebind(
             viewer.person, self.environments.owner_of(session.environment)
         ):
-            raise Forbidden("binding.responders_only", environment=session.environment)
+            raise NeedsResponder("binding.responders_only", environment=session.environment)
         self._stop(viewer, session)
         for hooks in self.session_hooks:
             hooks.session_deleting(tx, session, viewer.person)
@@ -133,7 +133,7 @@ class SessionAdmin:
         if (turn := self.turns.current_turn(viewer.tx, session)) is None:
             return
         if not rights.may_control_turn(viewer.person, turn.start.author):
-            raise Forbidden("commands.not_your_turn", name=turn.start.author.name)
+            raise NeedsResponder("commands.not_your_turn", name=turn.start.author.name)
         for author in (row.person for row in sessions.queued(viewer.tx, session)):
             if author.key not in viewer.keys:
                 raise Refused("console.others_queued", name=author.name)

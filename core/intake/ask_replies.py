@@ -9,7 +9,7 @@ from core.contracts.messages import Message, Tap
 from core.contracts.people import SITREP
 from core.contracts.questions import Change, Question
 from core.contracts.tools import Grant
-from core.contracts.values import Forbidden, Refused
+from core.contracts.values import NeedsResponder, Refused
 from core.delivery.platforms import Platforms
 from core.delivery.tables import OutboxMessage
 from core.intake import pasted_keys, questions
@@ -196,8 +196,10 @@ class AskReplies:
             raise _too_late(arrival, locked.resolved)
         team = self.asks.deciding_team(locked.turn, asked.subject)
         if not rights.may_approve(person, team):
-            names = ", ".join(each.name for each in asked.answerers)
-            raise Forbidden("asks.not_team_approver" if team else "asks.not_approver", team=team, names=names)
+            names = ", ".join(each.name for each in self.asks.approvers_now(locked.turn, asked)) or "-"
+            raise NeedsResponder(
+                "asks.not_team_approver" if team else "asks.not_approver", team=team, names=names
+            )
         if choice == "allow":
             locked.resolve("allowed", person)
         elif choice == "deny":
@@ -222,7 +224,7 @@ class AskReplies:
         """`read` gives the answer; without it, the question is skipped."""
         author = locked.turn.start.author
         if not rights.may_control_turn(arrival.person, author):
-            raise Forbidden("asks.not_asked", name=author.name)
+            raise NeedsResponder("asks.not_asked", name=author.name)
         if locked.resolved is None:
             locked.resolve("answered" if read else "skipped", arrival.person, read() if read else "")
             questions.acknowledge(arrival)
@@ -294,7 +296,7 @@ def _skip_grant(arrival: Arrival, locked: LockedAsk, *, meant: bool) -> None:
     if not meant:
         raise pasted_keys.refusal(arrival, locked.asked)
     if not rights.may_control_turn(arrival.person, locked.turn.start.author):
-        raise Forbidden("asks.not_asked", name=locked.turn.start.author.name)
+        raise NeedsResponder("asks.not_asked", name=locked.turn.start.author.name)
     if locked.resolved:
         raise _too_late(arrival, locked.resolved)
     locked.resolve("skipped", arrival.person)

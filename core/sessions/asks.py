@@ -145,6 +145,28 @@ class Asks:
             author if granted and rights.may_approve(author, self.deciding_team(turns[-1], change)) else None
         )
 
+    def approvers_now(self, turn: Turn, asked: AskOpened) -> tuple[Person, ...]:
+        """Roles may have been given and taken since it was opened."""
+        team, place = self.deciding_team(turn, asked.subject), turn.start.message.place
+        named = {self.directory.current(person).key for person in asked.answerers}
+        return tuple(
+            person
+            for person in self.directory.listed()
+            if rights.may_approve(person, team)
+            and (
+                person.key in named or (not place.direct and self.directory.id_on(place.platform, person.key))
+            )
+        )
+
+    def with_approvers_now(self, turn: Turn) -> Turn:
+        """For the model, which is told who can decide on each open approval."""
+        now = {each.seq: self.approvers_now(turn, each) for each in turn.open_asks if each.needs_approver}
+        events = (
+            each.model_copy(update={"answerers": now[each.seq]}) if each.seq in now else each
+            for each in turn.events
+        )
+        return Turn(turn.id, tuple(events)) if now else turn
+
     def _approvers(self, context: AskContext, subject: Change | Question | Grant) -> list[Person]:
         session, turn = context.session, context.turns[-1]
         team, place = self.deciding_team(turn, subject), turn.start.message.place

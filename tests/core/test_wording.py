@@ -13,6 +13,7 @@ from core.contracts.status_pages import COMPONENT_STATES, STATES
 from core.contracts.tasks import Group, Job, TaskState
 from core.contracts.views import Rating, Reason
 from core.features.incidents import verdict
+from core.features.members.tables import RequestState
 from core.sessions.events import Cap, Outcome, Resolution
 from core.text.strings import Catalog, Language, strings
 from core.text.syntax import COMMAND_NAMES
@@ -70,6 +71,8 @@ COMPOSED = {
     "tasks.state_{}": get_args(TaskState),
     "tasks.group_{}": get_args(Group),
     "memory.scope_{}": ["everyone", "team", "person"],
+    "members.{}": ["grant", "decline"],
+    "members.request_{}": get_args(RequestState),
     "help.{}": COMMAND_NAMES,
     "upkeep.{}": ["restored", "void_always"],
     "units.{}": ["days", "hours", "minutes", "seconds"],

@@ -28,7 +28,6 @@ from core.contracts.status_pages import (
     StatusPage,
 )
 from core.contracts.values import (
-    Forbidden,
     Refused,
 )
 from core.features.status_pages import checks, records
@@ -116,8 +115,7 @@ class Reviews:
         person, edits = await self._auth.require(request), await read_body(request, Edits)
         row = await load_draft(self._store, request.match_info["id"])
         with _with_form_codes():
-            if not self._publisher.may_publish(person, row):
-                raise Forbidden("status.responders_only")
+            self._publisher.require_publisher(person, row)
             review = self._recent.get(row.id)
             if review is None or review.event_updated_at != edits.seen:
                 review = await self._read(row)

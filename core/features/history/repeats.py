@@ -8,7 +8,7 @@ from core.contracts.config import Config
 from core.contracts.messages import Message, Place, Quote, Tap
 from core.contracts.people import Directory
 from core.contracts.tools import Environments
-from core.contracts.values import Forbidden, Refused
+from core.contracts.values import NeedsAccess, Refused
 from core.features.history import words
 from core.features.history.similar import Repeat
 from core.features.history.tables import PastIncident
@@ -88,8 +88,8 @@ class Repeats:
             raise Refused("history.stale", names=listed(names, 3, arrival.language))
         if (environment := commands[0].environment) != session.environment:
             raise Refused("history.elsewhere", environment=environment)
-        if not rights.may_use_tools(arrival.person, self.environments.owner_of(environment)):
-            raise Forbidden("history.barred", environment=environment)
+        if not rights.may_use_tools(arrival.person, owner := self.environments.owner_of(environment)):
+            raise NeedsAccess("history.barred", environment=environment, team=owner)
         turn = self.turns.current_turn(tx, session)
         ids = [row.id for row in sessions.queued(tx, session)] + ([turn.id] if turn else [])
         asked = [each.subject for each in turn.open_asks] if turn else []

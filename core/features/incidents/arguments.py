@@ -1,6 +1,6 @@
 """Which incident a command means, and who may give it."""
 
-from core.contracts.values import Forbidden, Invalid, Refused
+from core.contracts.values import Invalid, NeedsResponder, Refused
 from core.features.incidents.records import UNRESOLVED, lock, number_in
 from core.features.incidents.tables import Incident
 from core.intake.arrival import Arrival
@@ -36,4 +36,4 @@ def require_insider(arrival: Arrival) -> None:
 
 def require_responder(arrival: Arrival) -> None:
     if not arrival.person.responds:
-        raise Forbidden("binding.protected")
+        raise NeedsResponder("binding.protected")

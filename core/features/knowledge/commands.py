@@ -8,7 +8,7 @@ from functools import partial
 
 from core.contracts.cards import Card, Link
 from core.contracts.messages import Message, Quote
-from core.contracts.values import Forbidden, Invalid
+from core.contracts.values import Forbidden, Invalid, NeedsAccess
 from core.features.knowledge.documents import EVERYONE, Document, label
 from core.features.knowledge.library import Collection, Library, may_read
 from core.features.knowledge.stored import MOST_CHARS, usual_name, usual_text
@@ -94,7 +94,7 @@ def _require_no_guests(arrival: Arrival) -> None:
 def _own_team(arrival: Arrival) -> str:
     _require_no_guests(arrival)
     if not may_read(arrival.person, team := arrival.binding[1] or EVERYONE):
-        raise Forbidden("knowledge.not_in_team", team=team)
+        raise NeedsAccess("knowledge.not_in_team", team=team)
     return team
 
 

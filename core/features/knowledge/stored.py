@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from sqlmodel import func, select
 
 from core.contracts.people import Person
-from core.contracts.values import Forbidden, Invalid, NotFound, TooLarge, TooMany
+from core.contracts.values import Invalid, NeedsResponder, NotFound, TooLarge, TooMany
 from core.features.knowledge.documents import DUTY, EXTENSION, Document, is_duty, key_of
 from core.features.knowledge.tables import StoredDocument
 from core.sessions import rights
@@ -114,7 +114,7 @@ def _version(tx: Transaction) -> float:
 
 def require_right(person: Person, team: str) -> None:
     if not may_change(person, team):
-        raise Forbidden("knowledge.team_only" if team else "knowledge.responders_only", team=team)
+        raise NeedsResponder("knowledge.team_only" if team else "knowledge.responders_only", team=team)
 
 
 def _audit(

@@ -21,7 +21,7 @@ from core.contracts.tools import (
     ToolSpec,
     Verdict,
 )
-from core.contracts.values import Forbidden, Refused
+from core.contracts.values import NeedsAccess, Refused
 from core.features.knowledge import prompt
 from core.features.knowledge.documents import EVERYONE, Document, key_of, label
 from core.features.knowledge.library import Collection, Library, may_read, teams_of
@@ -139,7 +139,7 @@ class KnowledgeTools(Toolset):
     def _review(self, saving: Saving, scope: Scope, tx: Transaction) -> Verdict:
         team, language = scope.team or EVERYONE, tx.get_one(Session, scope.session).language
         if not may_read(scope.author, team):
-            raise Forbidden("knowledge.not_in_team", team=team)
+            raise NeedsAccess("knowledge.not_in_team", team=team)
         self.library.last(team).require_no_file(saving.name)
         self.library.stored.require_fit(tx, team, saving.name, saving.text)
         key = "knowledge.approve_team" if team else "knowledge.approve_everyone"

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import col, delete, func, select
 
 from core.contracts.people import Directory, Person
-from core.contracts.values import Forbidden, Invalid, NotFound, Refused, TooLarge
+from core.contracts.values import Invalid, NeedsResponder, NotFound, Refused, TooLarge
 from core.features.memory import scopes
 from core.features.memory.cache import NoteCache
 from core.features.memory.tables import Note
@@ -91,7 +91,7 @@ class Notes:
         if note is None or scopes.is_personal(note.scope):
             raise NotFound("memory.no_note", number=id)
         team = scopes.team_of(note.scope)
-        raise Forbidden("memory.team_only" if team else "memory.responders_only", number=id, team=team)
+        raise NeedsResponder("memory.team_only" if team else "memory.responders_only", number=id, team=team)
 
 
 def remove(tx: Transaction, ids: Sequence[int]) -> None:

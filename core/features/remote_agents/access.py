@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from core.contracts.people import Directory, Person
 from core.contracts.remote_agents import RemoteAgent
 from core.contracts.tools import Environments
-from core.contracts.values import Refused
+from core.contracts.values import NeedsResponder, Refused
 from core.sessions import rights
 from core.sessions.events import (
     FilesAttached,
@@ -35,7 +35,7 @@ class RemoteAccess:
             return Refused("remote.people_only")
         if not rights.may_approve(self.directory.current(person), agent.team):
             key = "remote.team_only" if agent.team else "remote.responders_only"
-            return Refused(key, agent=name, team=agent.team)
+            return NeedsResponder(key, agent=name, team=agent.team)
         return None
 
     def open_to(self, person: Person, environment: str) -> list[RemoteAgent]:

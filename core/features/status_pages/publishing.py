@@ -24,7 +24,7 @@ from core.contracts.status_pages import (
     StatusPage,
 )
 from core.contracts.tools import Environments
-from core.contracts.values import Forbidden, Refused
+from core.contracts.values import NeedsResponder, Refused
 from core.features.status_pages import checks, records
 from core.features.status_pages.records import Drafts
 from core.features.status_pages.tables import DraftRow
@@ -118,6 +118,10 @@ class Publisher:
     def may_publish(self, person: Person, row: DraftRow) -> bool:
         return rights.may_approve(person, self.environments.owner_of(row.environment))
 
+    def require_publisher(self, person: Person, row: DraftRow) -> None:
+        if not self.may_publish(person, row):
+            raise NeedsResponder("status.responders_only", team=self.environments.owner_of(row.environment))
+
     async def review(self, row: DraftRow) -> Review:
         try:
             return Review(row, row.draft, await self._page(row).state())
@@ -131,8 +135,7 @@ class Publisher:
 
         Returns the latest row, also if someone else was first. `Refused` means that nothing was sent.
         """
-        if not self.may_publish(person, row):
-            raise Forbidden("status.responders_only")
+        self.require_publisher(person, row)
         if records.state_of(row) == "expired":
             raise Refused("status.expired", days=GOOD_FOR_DAYS)
         if row.state == "void":

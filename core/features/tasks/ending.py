@@ -8,7 +8,7 @@ from core.contracts.messages import Message
 from core.contracts.model import Model
 from core.contracts.people import Person
 from core.contracts.tasks import Job, TaskState
-from core.contracts.values import Forbidden, Refused
+from core.contracts.values import NeedsResponder, Refused
 from core.features.tasks import records
 from core.features.tasks.records import TaskRecords
 from core.features.tasks.subagents import Subagents
@@ -112,7 +112,7 @@ class TaskEnding:
             raise Refused("tasks.not_running")
         author = rows[0].origin.author
         if not rights.may_control_turn(person, author):
-            raise Forbidden("tasks.not_yours", name=author.name)
+            raise NeedsResponder("tasks.not_yours", name=author.name)
         self._stop(tx, session, rows[0], person)
         return rows[0]
 

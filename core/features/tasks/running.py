@@ -121,7 +121,7 @@ class TaskRunner:
         ):
             return
         try:
-            output = await self._execute(rows[0], self._environment(rows[0]))
+            output = await self._execute(rows[0], await self._environment(rows[0]))
         except (NotRun, Unreachable) as refusal:
             output = Output(text=self.redactor.redact(f"Not run. {refusal}"), ok=False)
         await self.store.run_persistently(partial(self._record, id, output))
@@ -146,8 +146,9 @@ class TaskRunner:
         text = await asyncio.to_thread(self.redactor.redact, output.text)
         return output.model_copy(update={"text": cut(text, self.config.limits.tool_output_chars)})
 
-    def _environment(self, row: TaskRow) -> Environment:
+    async def _environment(self, row: TaskRow) -> Environment:
         """With today's rights, since a monitor outlives restarts and the settings that it began under."""
+        await self.directory.catch_up()
         origin, approver = row.origin, row.job.approver
         environment = self.environments.get(origin.environment)
         if environment is None or not rights.may_use_tools(
@@ -185,7 +186,7 @@ class TaskRunner:
 
     async def _read(self, row: TaskRow, watch: Watch) -> list[Reading]:
         now, deadline = time.time(), row.started_at + watch.deadline_seconds
-        environment = self._environment(row)
+        environment = await self._environment(row)
         read = [each.at for each in row.timeline if each.outcome != "error"]
         last_at = read[-1] if read else row.started_at
         if watch.query:

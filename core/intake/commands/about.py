@@ -10,7 +10,7 @@ from core.contracts.config import Config
 from core.contracts.messages import Message, Tap
 from core.contracts.model import Model
 from core.contracts.tools import Toolset
-from core.contracts.values import Forbidden, Invalid, Refused
+from core.contracts.values import Invalid, NeedsAccess, Refused
 from core.delivery.outbox import Outbox
 from core.intake.arrival import Arrival
 from core.intake.hooks import CommandSpec, IntakeHooks
@@ -88,7 +88,7 @@ class AboutCommands:
             own = next((team for team in owners if rights.may_bind_team(arrival.person, team)), None)
             if own:
                 raise Invalid("skills.not_bound", name=call.name, team=own)
-            raise Forbidden("skills.not_yours", name=call.name, team=owners[0])
+            raise NeedsAccess("skills.not_yours", name=call.name, team=owners[0])
         if meant := syntax.mistyped(text, skills):
             raise Invalid("intake.mistyped", name=meant)
         return False

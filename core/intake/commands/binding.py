@@ -8,7 +8,7 @@ from core.contracts.cards import Button, Card
 from core.contracts.config import Config
 from core.contracts.messages import Message, Tap
 from core.contracts.tools import Environments
-from core.contracts.values import Forbidden, Invalid, Refused
+from core.contracts.values import Invalid, NeedsAccess, NeedsResponder, Refused
 from core.intake.arrival import Arrival
 from core.sessions import audit, rights
 from core.sessions import records as sessions
@@ -74,14 +74,14 @@ class BindingCommands:
             and self.session_hooks.profile(arrival.session).protected
             and not arrival.person.responds
         ):
-            raise Forbidden("binding.protected")
+            raise NeedsResponder("binding.protected")
         if not rights.may_rebind(arrival.person, self.environments.owner_of(environment)):
-            raise Forbidden("binding.responders_only", environment=environment)
+            raise NeedsResponder("binding.responders_only", environment=environment)
 
     def _bind_environment(self, arrival: Arrival, name: str) -> None:
         environment = self.environments[name]
         if not rights.may_bind_environment(arrival.person, environment.team):
-            raise Forbidden("binding.not_your_environment", environment=name, team=environment.team)
+            raise NeedsResponder("binding.not_your_environment", environment=name, team=environment.team)
         notes = (
             [arrival.text("binding.problem", environment=name, problem=environment.problem)]
             if environment.problem
@@ -92,7 +92,7 @@ class BindingCommands:
     def _bind_team(self, arrival: Arrival, name: str) -> None:
         team, environment, notes = None if name == PERSONAL else name, arrival.binding[0], []
         if not rights.may_bind_team(arrival.person, team):
-            raise Forbidden("binding.not_your_team", team=team)
+            raise NeedsAccess("binding.not_your_team", team=team)
         if (owner := self.environments.owner_of(environment)) not in (None, team):
             notes.append(arrival.text("binding.gave_up", environment=environment, team=owner))
             environment = self.config.default_environment

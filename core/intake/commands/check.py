@@ -9,7 +9,7 @@ from functools import partial
 from core.contracts.cards import Card
 from core.contracts.config import Config
 from core.contracts.tools import Environment, Environments, HostFacts, Unreachable
-from core.contracts.values import Refused
+from core.contracts.values import NeedsAccess, Refused
 from core.intake.arrival import Arrival
 from core.sessions import rights
 from core.sessions.log import HAPPENED, append_mark
@@ -33,7 +33,7 @@ class CheckCommand:
         if name not in self.environments:
             raise Refused("check.no_environment")
         if not rights.may_use_tools(arrival.person, owner := self.environments.owner_of(name)):
-            raise Refused("check.barred", environment=name, team=owner)
+            raise NeedsAccess("check.barred", environment=name, team=owner)
         arrival.show_later(partial(self._measure, self.environments[name], arrival.language))
 
     async def _measure(self, environment: Environment, language: Language) -> Callable[[Arrival], None]:

@@ -8,7 +8,7 @@ from core.contracts.config import Config
 from core.contracts.messages import Message, Tap
 from core.contracts.people import Person
 from core.contracts.tools import Environments
-from core.contracts.values import Forbidden, Invalid, Refused
+from core.contracts.values import Forbidden, Invalid, NeedsResponder, Refused
 from core.delivery.platforms import Platforms
 from core.intake.arrival import Arrival
 from core.intake.commands import binding
@@ -162,7 +162,7 @@ class ControlCommands:
 
 def _require_control(arrival: Arrival, turn: Turn) -> None:
     if not rights.may_control_turn(arrival.person, turn.start.author):
-        raise Forbidden("commands.not_your_turn", name=turn.start.author.name)
+        raise NeedsResponder("commands.not_your_turn", name=turn.start.author.name)
 
 
 def _author(row: InboxMessage) -> Person:
