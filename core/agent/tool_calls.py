@@ -145,7 +145,9 @@ class ToolCalls:
                 arguments=arguments.model_dump(mode="json", exclude_unset=True),
                 session=call.scope.session,
                 seconds=self.config.limits.tool_seconds,
-                teams=tuple(call.scope.teams),
+                teams=tuple(
+                    each for each in call.scope.teams if rights.may_read_knowledge(call.scope.author, each)
+                ),
             )
             for hooks in self.turn_hooks:
                 if await hooks.run_call(call, arguments, invocation, approval):
