@@ -14,8 +14,6 @@ async def test_a_document_is_added_replaced_and_removed(page, world, ann):
     for text in (f"# One\n{MARKUP}</textarea>", "# Two"):
         await page.get_by_label("The document's text").fill(text)
         await button(page, "Save").click()
-            "**/knowledge"
-        ) is None else 0
         await page.get_by_role("link", name="db/主从 切换.md").click()
         await expect(page.get_by_label("The document's text")).to_have_value(text)
     assert await fits(page)
