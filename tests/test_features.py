@@ -25,6 +25,7 @@ ROUTE_OF = {
     "incidents": "/safari/incident/list",
     "status_pages": "/status-page/draft/info",
     "knowledge": "/safari/knowledge/save",
+    "schedules": "/safari/schedule/list",
     "memory": "/safari/memory/list",
     "members": "/safari/member/list",
 }

@@ -6,13 +6,14 @@ import pytest
 
 from bot.settings import BadSettings, load
 from core.features.schedules.settings import Schedule
+from core.features.schedules.tables import ScheduleRow
 from tests.gateway import write_settings
 
 USUAL = {"name": "morning", "cron": "0 9 * * *", "timezone": "UTC", "prompt": "Look", "chats": ["slack:C1"]}
 
 
 def tick_after(schedule, text):
-    at = schedule.tick_after(datetime.fromisoformat(f"{text}Z").timestamp())
+    at = ScheduleRow(**schedule.model_dump()).tick_after(datetime.fromisoformat(f"{text}Z").timestamp())
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M}"
 
 

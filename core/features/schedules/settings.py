@@ -43,11 +43,17 @@ def _some(chats: tuple[str, ...]) -> tuple[str, ...]:
     return chats
 
 
-class Schedule(Section):
+class Task(Section):
+    """What a schedule does, and when."""
+
     name: Annotated[str, Field(min_length=1, max_length=60), AfterValidator(lambda n: " ".join(n.split()))]
     cron: Annotated[str, AfterValidator(_cron)]
     timezone: ZoneName
     prompt: str = Field(min_length=1, max_length=20_000)
+    silent: bool = False
+
+
+class Schedule(Task):
     chats: Annotated[tuple[Chat, ...], AfterValidator(_some)]
     team: str | None = None
     environment: str | None = None
@@ -55,16 +61,6 @@ class Schedule(Section):
     @property
     def places(self) -> list[Place]:
         return places_of(self.chats)
-
-    def tick_after(self, at: float) -> float:
-        from cronsim import CronSim
-
-        ticks = CronSim(self.cron, datetime.fromtimestamp(at, ZoneInfo(self.timezone)))
-        # In the hour that autumn repeats, the next time on the clock may have passed already.
-        return next(tick for tick in map(datetime.timestamp, ticks) if tick > at)
-
-    def clock(self, at: float) -> str:
-        return f"{datetime.fromtimestamp(at, ZoneInfo(self.timezone)):%Y-%m-%d %H:%M} {self.timezone}"
 
 
 def _named_apart(schedules: tuple[Schedule, ...]) -> tuple[Schedule, ...]:
