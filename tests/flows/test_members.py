@@ -1,0 +1,140 @@
+"""Roles and teams that admins give and take, and requests for access."""
+
+import pytest
+
+from bot import login, settings
+from core.contracts.people import Directory
+from core.features.members.cache import MemberCache
+from core.features.members.rights import Rights
+from core.features.members.tables import MemberRow
+from core.maintenance.restore import hold_work
+from core.store.tables import AuditRow
+from tests.flows import asking
+from tests.standins.base import until
+from tests.standins.feishu import BOT
+from tests.standins.slack import BOT_USER
+from tests.web.site import Site
+
+
+def key_of(world, name):
+    return f"{world.im.name}:{world.im.user_id(name)}"
+
+
+async def by_mention(world, rest):
+    """Ada names Bob, as each platform delivers it."""
+    im, bob = world.im, world.im.user_id("bob")
+    if im.name == "slack":
+        await im.say("", user="ada", extra={"text": f"<@{BOT_USER}> /member <@{bob}> {rest}"})
+    elif im.name == "feishu":
+        await im.send(
+            "text", {"text": f"@_user_1 /member @_user_2 {rest}"}, mentions=[BOT, "bob"], user="ada"
+        )
+    else:
+        users = [{"dingtalkId": "$:LWCP_v1:$bot"}, {"dingtalkId": "$:LWCP_v1:$bob", "staffId": bob}]
+        fields = {"msgtype": "text", "text": {"content": f" /member  {rest}"}, "atUsers": users}
+        await im.send(fields, user="ada")
+
+
+async def actions(world):
+    return [row.action for row in await world.gateway.core.store.read(lambda tx: tx.rows(AuditRow))]
+
+
+@pytest.mark.parametrize("world", ["slack", "feishu", "dingtalk"], indirect=True)
+async def test_a_mention_gives_a_role_and_a_copied_name_does_not(world):
+    await asking.start(world)
+    assert "plain text" in await world.command("/member @bob admin", user="ada")
+    assert "Only an admin" in await world.command(f"/member {key_of(world, 'bob')} admin")
+    assert "settings file" in await world.command(f"/member {key_of(world, 'ann')} admin", user="ada")
+    await by_mention(world, "responder payments")
+    await world.seen("now: responder of payments")
+    assert "responder" in await world.command("/whoami", user="bob")
+    assert "now: no role" in await world.command(f"/member {key_of(world, 'bob')} none", user="ada")
+    assert "responder" not in await world.command("/whoami", user="bob")
+    assert await actions(world) == ["member_set", "member_removed"]
+
+
+@pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
+async def test_a_refused_approver_asks_and_is_granted_with_a_tap_each(world):
+    await asking.start(world)
+    said = await world.im.say("/env prod")
+    _, card, done = await asking.asking(world, asking.TOUCH, reply_to=said)
+    await world.im.click(card, "Allow", user="bob")
+    await world.im.click(await world.card_with("Ask for access"), "Ask", user="bob")
+    request = await world.card_with("Grant")
+    assert key_of(world, "bob") in request.text and "responder of payments" in request.text
+    assert "asked already" in await world.command("/member ask member search", user="bob")
+    assert "Only an admin" in await world.command(f"/member grant {key_of(world, 'bob')}", user="bob")
+    await world.im.click(request, "Grant", user="ada")
+    await world.seen("ada has changed your access")
+    await world.im.say(f"/allow {asking.code_of(card)}", user="bob", reply_to=said)
+    await world.seen(done)
+    assert asking.runs(world) == {"prod": 1}
+    assert {"access_requested", "access_granted", "member_set"} <= set(await actions(world))
+
+
+@pytest.mark.parametrize("world", ["slack"], indirect=True)
+async def test_an_unserved_colleague_may_only_ask_and_a_guest_gets_nothing(world):
+    world.im.users["gus"] = {"is_restricted": True}
+    await asking.start(world, slack=world.im.config() | {"members_only": True})
+    await world.command("/member ask member", user="gus")
+    assert "organisation" in await world.command(f"/member {key_of(world, 'gus')} member", user="ada")
+    assert not any(each.buttons for each in world.im.shown)
+    await world.command("hello", user="bob")
+    await world.im.click(await world.card_with("Ask for access"), "Ask", user="bob")
+    await world.im.click(request := await world.card_with("Decline"), "Decline", user="ada")
+    await world.seen("ada declined your request")
+    await until(lambda: not request.buttons, 30, "the card to close")
+    assert "a day after" in await world.command("/member ask responder", user="bob")
+
+
+@pytest.mark.parametrize("world", ["slack"], indirect=True)
+async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world):
+    ada = {"ada": world.member("ada", "admin")}
+    await world.start(members=ada)
+    for name in ("bob", "cat"):
+        await world.command(f"/member {key_of(world, name)} admin payments search", user="ada")
+    await world.restart(members={"cat": world.member("cat", "member")}, teams={"search": {}})
+    assert "last admin" in await world.command("/member bob member", user="bob")
+    await world.restart(members=ada, teams={"payments": {}, "search": {}})
+    core = world.gateway.core
+    assert [(each.name, each.teams) for each in core.directory.stored.values()] == [("bob", ("search",))]
+
+    visitor = Site(world).visitor()
+    await visitor.sign_in(await login.link_for(settings.load(world.gateway.file), "Bob"))
+    assert (await visitor.post("/safari/member/list", {})).status == 200
+    await core.store.run(hold_work)
+    await world.restart()
+    await world.seen("Stored members suspended: 1")
+    assert (await visitor.post("/safari/member/list", {})).status == 403
+    await visitor.http.close()
+    await world.gateway.core.features["members"].lifecycle.prune(2**40)
+    assert await world.gateway.core.store.read(lambda tx: tx.rows(MemberRow)) == []
+
+
+@pytest.mark.parametrize("world", ["slack"], indirect=True)
+async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(world, database_url, monkeypatch):
+    for quiet in ("_changed", "check"):
+        monkeypatch.setattr(MemberCache, quiet, lambda *_: None)
+    await asking.start(world, database_url=database_url)
+    core = world.gateway.core
+    await world.command(f"/member {key_of(world, 'bob')} responder", user="ada")
+    _, card, _ = await asking.asking(world, asking.TOUCH)
+    assert "bob" in card.text
+
+    def elsewhere(tx):
+        tx.delete(tx.get_one(MemberRow, key_of(world, "bob")))
+        MemberCache(core.store, core.background, Directory([], {}), ()).note_change(tx)
+
+    await core.store.run(elsewhere)
+    assert core.features["members"].members.rights_of(key_of(world, "bob")) == Rights("responder")
+    refusal = await world.command(f"/allow {asking.code_of(card)}", user="bob")
+    assert "Only a responder" in refusal and "bob" not in refusal and not asking.runs(world)
+
+
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)
+async def test_where_a_mention_is_bare_text_the_person_asks_instead(world):
+    await asking.start(world)
+    assert "plain text" in await world.command("/member @Bob responder payments", user="ada")
+    assert "asked the admins" in await world.command("/member ask responder payments", user="bob")
+    assert "Granted" in await world.command(f"/member grant {key_of(world, 'bob')}", user="ada")
+    assert "payments" in await world.command("/whoami", user="bob")
