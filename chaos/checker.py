@@ -15,7 +15,7 @@ AWAY = "I was away between"
 REPEAT = "this may be a repeat"
 UNKNOWN = "Outcome unknown"
 INCIDENT_CARD = "Incident page"
-ENDINGS = {"failed": "This turn failed", "moved_on": "Skipped by a new message"}
+ENDINGS = {"failed": "This turn failed"}
 CANNOT_TELL = ("dingtalk", "wecom")  # their plain messages have no key, and cannot be read back
 TELLING_CHARS = 12  # of the secret, at either end: a stream may cut it anywhere
 
@@ -57,14 +57,12 @@ def each_session_keeps_its_order(evidence: Evidence) -> Iterator[str]:
         if len({row.session for row, _ in turns}) > 1:
             yield f"the conversation in {platform} {chat} fell into several sessions"
         turns.sort(key=lambda turn: turn[0].started or 0)
-        # A message that skips an open approval goes to the front of the queue, by design.
-        skippers = {turns[i + 1][0].id for i, (row, _) in enumerate(turns[:-1]) if row.outcome == "moved_on"}
         for (early, first), (late, second) in combinations(turns, 2):
             was_acked_first = _accepted_at(evidence, sent[late.id], late) < sent[early.id].at
-            if (was_acked_first or late.received_at < early.received_at) and early.id not in skippers:
+            if was_acked_first or late.received_at < early.received_at:
                 yield f"{_named(first)} was worked on before {second.word}, which came first"
             above, below = (_position(evidence, each) for each in (first, second))
-            if above is not None and below is not None and above > below:
+            if above is not None and below is not None and above > below and late.beside != early.started:
                 yield f"the answer to {_named(second)} stands above that to {first.word}"
 
 
@@ -156,7 +154,7 @@ def counts(evidence: Evidence) -> dict[str, int]:
         "alerts that got a 200": len(evidence.accepted_alerts),
         "answers": sum(bool(evidence.showing(each, each.answer)) for each in evidence.questions.values()),
         "visible failures": sum(row.outcome == "failed" for row, _ in turns),
-        "approvals skipped by a new message": sum(row.outcome == "moved_on" for row, _ in turns),
+        "messages answered beside an approval": sum(row.beside is not None for row, _ in turns),
         "changes allowed": len(evidence.allowed_at),
         "changes run": len(evidence.runs),
         "unknown outcomes": sum(row.unknown_outcomes for row, _ in turns),

@@ -45,6 +45,7 @@ class Stored:
     outcome: str | None = None
     unknown_outcomes: int = 0
     changes_done: int = 0
+    beside: int | None = None  # of a side turn: where the turn that waited for an approval started
 
 
 @dataclass
@@ -104,6 +105,14 @@ class Store:
                     outcome=next((each.data["outcome"] for each in logs[row.id, "ended"]), None),
                     unknown_outcomes=sum(bool(each.get("unknown")) for each in results),
                     changes_done=sum(each["ok"] for each in changes),
+                    beside=next(
+                        (
+                            of.seq
+                            for each in logs[row.id, "started"]
+                            for of in logs[each.data["beside"], "started"]
+                        ),
+                        None,
+                    ),
                 )
             )
         return found

@@ -44,7 +44,7 @@ class PlannedModel(Model):
         results: list[str] = []
         for message in reversed(messages):
             if message["role"] == "tool":
-                results.append(content(message))
+                results.append(content(message).partition("\n[Sitrep]")[0])  # without others' answers
             elif message["role"] == "user" and (numbers := numbers_in(content(message))):
                 return self._questions[numbers[-1]], results
         return None, []

@@ -11,7 +11,7 @@ import aiohttp
 from chaos.evidence import Sent
 from chaos.plan import BYSTANDER, CHANGES, SECRET, Plan, Question
 from tests.flows import alerting
-from tests.standins.base import Said, Shown, Standin
+from tests.standins.base import Said, Standin
 
 RETRY_SPEED_UP = 10  # a platform's retries take minutes or hours; here they come sooner, and no more often
 UNHEARD_SECONDS = 3  # a person's pause after a message that got no acknowledgement
@@ -91,7 +91,7 @@ class Traffic:
     async def _decide(self, question: Question) -> None:
         """Decides again for as long as no answer shows, as a person would."""
         platform, due_at, is_first = self._platforms[question.platform], 0.0, True
-        while not any(_ends(question, each) for each in platform.chat(question.chat)):
+        while not any(question.answer in each.text for each in platform.chat(question.chat)):
             await asyncio.sleep(LOOK_SECONDS)
             shown = platform.chat(question.chat)
             cards = [each for each in shown if question.change in each.text and _CODE.search(each.text)]
@@ -131,8 +131,3 @@ class Traffic:
             if not wanted:
                 return
             await asyncio.sleep(1)
-
-
-def _ends(question: Question, shown: Shown) -> bool:
-    is_skipped = question.change in shown.text and "Skipped by" in shown.text
-    return is_skipped or question.answer in shown.text

@@ -100,7 +100,7 @@ async def test_side_turns_are_forked_rewound_and_compacted_as_whole_turns(world)
     compact = await ann("message/send", fork, content="/compact")
     await ann.entry(fork, type="answer", invocation_id=compact["invocation_id"])
     await ann.answered(fork)
-    assert "hidden-one" in last_request(world) and done not in last_request(world)
+    assert "kept-one" in last_request(world) and done not in last_request(world)
 
     again = await ann("rewind", session, invocation_id=sides[1], content=world.model.script(Say("ok")))
     await ann.entry(session, type="answer", invocation_id=again["invocation_id"])
