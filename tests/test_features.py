@@ -20,6 +20,7 @@ LINKS = {  # a feature, and one that it builds on
     for link in contract.get("ignored_imports", ())
 }
 ROUTE_OF = {
+    "postmortems": "/safari/postmortem/get",
     "tasks": "/safari/session/task/get",
     "files": "/safari/session/file/upload",
     "incidents": "/safari/incident/list",

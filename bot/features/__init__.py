@@ -31,6 +31,8 @@ FEATURES = [
     "schedules",
     "status_pages",
     "history",
+    "postmortems",
+    "insight",
     "memory",
     "members",
     "knowledge",

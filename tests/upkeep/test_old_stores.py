@@ -45,6 +45,8 @@ JOBS = {
     *("cancel_remote_task", "schedule_tick", "follow_draft", "check_monitor"),
 }
 EMPTY_TABLES = {
+    "action_items",
+    "postmortems",
     "documents",
     "holdings",
     "notes",

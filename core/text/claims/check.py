@@ -8,7 +8,7 @@ from core.text.claims.evidence import Evidence, read
 from core.text.claims.facts import Clock, Day, Fact, Figure, Name, facts, narrowed
 from core.text.claims.figures import ABOUT, ABOUT_AFTER, Figures
 from core.text.claims.marks import MARKED, Result, Unverified
-from core.text.claims.sentences import Sentence, cited_sentences
+from core.text.claims.sentences import Sentence, cited_sentences, every_sentence
 
 DAY = 86400
 ROUGH_SECONDS = 180  # what "around 14:05" allows
@@ -34,6 +34,14 @@ def unverified(text: str, results: Mapping[int, Result], utc_offset: int = 0) ->
         evidence |= {n: read(results[n]) for n in sentence.cites if n in results and n not in evidence}
         found += _of_sentence(sentence, [evidence[n] for n in sentence.cites if n in evidence], utc_offset)
     return found
+
+
+def unverified_throughout(plain: str, source: Result, utc_offset: int = 0) -> list[Unverified]:
+    """For plain text that has one source, and so is checked whether or not it cites it."""
+    evidence = [read(source)]
+    return [
+        each for sentence in every_sentence(plain) for each in _of_sentence(sentence, evidence, utc_offset)
+    ]
 
 
 def _of_sentence(sentence: Sentence, evidence: Sequence[Evidence], offset: int) -> Iterator[Unverified]:

@@ -61,8 +61,7 @@ def cited_sentences(text: str) -> Iterator[Sentence]:
             for other in _covered_by(lines, index):
                 other.inherited += own
     for line in lines:
-        stops = [] if line.kind == "row" else [e.end() for e in _STOP.finditer(line.text) if e["stop"]]
-        for start, end in pairwise([0, *stops, len(line.text)]):
+        for start, end in [(0, len(line.text))] if line.kind == "row" else _stretches(line.text):
             own = cites(line.start + start, line.start + end)
             if line.kind == "item" and not own:
                 own = cites(line.start + end, line.start + len(line.text))
@@ -71,6 +70,17 @@ def cited_sentences(text: str) -> Iterator[Sentence]:
                 sentence = sentence[: proposal.start()]
             if sentence.strip() and (own or line.inherited):
                 yield Sentence(line.start + start, sentence.replace(_CITED, " "), own or line.inherited)
+
+
+def every_sentence(plain: str) -> Iterator[Sentence]:
+    """Of plain text, with none passed over."""
+    for line in re.finditer(".+", plain):
+        for start, end in _stretches(line[0]):
+            yield Sentence(line.start() + start, line[0][start:end], ())
+
+
+def _stretches(line: str) -> Iterator[tuple[int, int]]:
+    return pairwise([0, *(each.end() for each in _STOP.finditer(line) if each["stop"]), len(line)])
 
 
 def _kind(text: str, is_item: bool) -> str:

@@ -1,0 +1,1 @@
+"""The last 30 days in figures."""
