@@ -50,6 +50,8 @@ EMPTY_TABLES = {
     "documents",
     "holdings",
     "notes",
+    "schedules",
+    "schedule_tokens",
     "incident_watches",
     "silences",
     "relayed",

@@ -89,18 +89,16 @@ class Control:
         """They approve it anew, and take it over if its maker no longer could make it."""
         if not (schedule.paused or self.records.obstacle(schedule)):
             return
-        maker = schedule.maker if self.records.has_maker(schedule) else person
-        self._require_no_obstacle(
-            ScheduleRow(
-                **{name: getattr(schedule, name) for name in ScheduleRow.model_fields}
-                | {"maker": maker, "approver": person}
-            )
-        )
-        schedule.paused, schedule.maker, schedule.approver = False, maker, person
+        if name := self.records.missing(schedule):
+            raise Refused("schedules.gone", name=name)
+        schedule.paused, schedule.approver = False, person
+        if not self.records.has_maker(schedule):
+            schedule.maker = person
         self.scheduler.begin(tx, schedule)
 
     def _start(self, tx: Transaction, schedule: ScheduleRow, by: Trigger, data: str = "") -> Session:
-        self._require_no_obstacle(schedule)
+        if obstacle := self.records.obstacle(schedule):
+            raise Refused(obstacle[0], name=obstacle[1])
         lately = (
             col(Run.schedule) == schedule.key,
             col(Run.started_by) == by,
@@ -111,10 +109,6 @@ class Control:
         if open_run(tx, schedule):
             raise Refused("schedules.still_open")
         return self.scheduler.start(tx, schedule, by, data=data)
-
-    def _require_no_obstacle(self, schedule: ScheduleRow) -> None:
-        if obstacle := self.records.obstacle(schedule):
-            raise Refused(obstacle[0], name=obstacle[1])
 
 
 _AUDITED = {

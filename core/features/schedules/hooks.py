@@ -12,7 +12,7 @@ from core.delivery.outbox import Outbox
 from core.delivery.platforms import Platforms
 from core.features.schedules import runs, silence, ticks
 from core.features.schedules.runs import RunRouting
-from core.features.schedules.tables import Run, ScheduleToken
+from core.features.schedules.tables import Run, ScheduleRow, ScheduleToken
 from core.features.schedules.ticks import Scheduler
 from core.intake.hooks import Found, IntakeHooks
 from core.plugin import LifecycleHooks
@@ -75,6 +75,12 @@ class RunSessions(SessionHooks):
             body=hooks.checked_text(session, turn, answer.body),
             link=Link(label=label, url=self.config.session_url(session.id)),
         ).led_by(hooks.lead(session, turn))
+
+    def is_in_use(self, tx: Transaction, session_ids: Sequence[str]) -> bool:
+        """While a schedule posts to its page."""
+        return any(
+            place.chat in session_ids for each in tx.readable_rows(ScheduleRow) for place in each.places
+        )
 
     def session_erased(self, tx: Transaction, session_ids: Sequence[str], *, pruned: bool) -> Sequence[str]:
         tx.exec(delete(Run).where(col(Run.session_id).in_(session_ids)))

@@ -109,14 +109,18 @@ class Records:
         maker = schedule.maker and self._directory.person(schedule.maker.key)
         return maker is not None and self.may_make(maker, schedule)
 
+    def missing(self, schedule: ScheduleRow) -> str | None:
+        """Its environment or platform, if the settings no longer have that."""
+        if schedule.environment not in self._environments:
+            return schedule.environment
+        return next((each.platform for each in schedule.places if each.platform not in self._platforms), None)
+
     def obstacle(self, schedule: ScheduleRow) -> tuple[str, str] | None:
         """Why one from a chat must not run now: the key of a sentence, and the name in it."""
         if not (schedule.maker and schedule.approver):
             return None
-        if schedule.environment not in self._environments:
-            return "schedules.gone", schedule.environment
-        if (platform := schedule.places[0].platform) not in self._platforms:
-            return "schedules.gone", platform
+        if name := self.missing(schedule):
+            return "schedules.gone", name
         if not self.has_maker(schedule):
             return "schedules.maker_lapsed", schedule.maker.name
         if not rights.may_approve(self._directory.current(schedule.approver), self.deciding_team(schedule)):

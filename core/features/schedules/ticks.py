@@ -133,7 +133,7 @@ class Scheduler:
             attached=(Quote(author="the HTTP call's body", text=self.redactor.redact(data)),) if data else (),
         )
         # The settings' team is all that it has. One from a chat also has its maker's environment.
-        teams = (schedule.team, schedule.maker and self.records.deciding_team(schedule))
+        teams = (schedule.team, self.records.deciding_team(schedule) if schedule.maker else None)
         author = Person(
             key=runs.creator(schedule.name),
             name=schedule.name,
