@@ -101,7 +101,7 @@ class SavingTurn:
             whose = label(turn.start.team or EVERYONE, journal.language)
             return text("knowledge.saved", name=json.loads(call.arguments)["name"], whose=whose)
         cause = "" if result.ok else literal(result.text.removeprefix("Not run. "))
-        return f"{text('knowledge.not_saved')} {cause}".strip()
+        return " ".join([text("knowledge.not_saved"), cause]).strip()
 
 
 async def _call(journal: Journal, tool: str, arguments: Json) -> None:
