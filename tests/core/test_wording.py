@@ -12,6 +12,7 @@ from core.contracts.people import Refusal
 from core.contracts.status_pages import COMPONENT_STATES, STATES
 from core.contracts.tasks import Group, Job, TaskState
 from core.contracts.views import Rating, Reason
+from core.features.history.signs import Likeness
 from core.features.incidents import verdict
 from core.features.members.tables import RequestState
 from core.sessions.events import Cap, Outcome, Resolution
@@ -55,6 +56,7 @@ COMPOSED = {
             "checked",
             "alerts_changed",
             "verdict",
+            "cause_confirmed",
             "acknowledged",
             "acknowledged_with_note",
         ),
@@ -73,6 +75,9 @@ COMPOSED = {
     "memory.scope_{}": ["everyone", "team", "person"],
     "members.{}": ["grant", "decline"],
     "members.request_{}": get_args(RequestState),
+    "history.{}": ["fixed_by", "fixed_unconfirmed", "tried"],
+    "history.input_{}": ["culprit", "cause", "fix"],
+    "history.like_{}": get_args(Likeness),
     "help.{}": COMMAND_NAMES,
     "upkeep.{}": ["restored", "void_always"],
     "units.{}": ["days", "hours", "minutes", "seconds"],
@@ -94,7 +99,7 @@ def test_the_keys_in_the_code_are_those_in_the_catalog():
         file for part in ("core", "bot") for file in (ROOT / part).rglob("*.py") if file.parent.name != "web"
     ]
     source = "".join(file.read_text(encoding="utf-8") for file in files)
-    used = set(re.findall(rf'"((?:{subjects})\.\w+)"', source))
+    used = set(re.findall(rf"""["']((?:{subjects})\.(?!html\b)\w+)["']""", source))
     used |= {shape.format(each) for shape, values in COMPOSED.items() for each in values}
     # The metrics' writer adds the subject itself.
     used |= {key for key in strings.entries if key.startswith("metrics.") and f'"{key[8:]}"' in source}

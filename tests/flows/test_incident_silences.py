@@ -8,7 +8,7 @@ from sqlmodel import select
 
 from bot.features.incidents import doctor
 from bot.features.incidents.settings import FeatureSettings
-from core.features.incidents.tables import AlertRow, Silence, Watch
+from core.features.incidents.tables import AlertRow, Incident, Silence, Watch
 from core.store.tables import AuditRow
 from tests.alertmanager import alertmanager
 from tests.flows.alerting import TOKEN, alert, facts, fire, start, states
@@ -136,3 +136,21 @@ async def test_doctor_tries_each_url(am, front):
     assert [each.state for each in found] == ["ok", "failed", "untested", "ok", "failed"]
     assert "alert_sources.wrong.url" in found[1].detail
     assert "api_token" in found[4].detail
+
+
+async def test_a_silenced_incident_pings_no_more_until_an_alert_joins_that_is_not_covered(world, am):
+    async def reminders():
+        await world.time_passes(300, lambda tx: tx.change(Incident, {"id": 1}, remind_at=time.time()))
+        await world.settled()
+        return len(world.showing("Nobody has acknowledged"))
+
+    await start(world, alert_sources={"am": {"kind": "alertmanager", "token": TOKEN, "url": am.url}})
+    a, b, c = (LABELS | {"severity": "critical", "pod": pod} for pod in "abc")
+    await fire(world, first := await am.fire(a), await am.fire(b))
+    await world.command("/silence 2h")
+    await world.seen_once("It matches")
+    assert await reminders() == 0
+    await am.recover(a)
+    await fire(world, first | {"status": "resolved"}, await am.fire(c))
+    assert "Silence" in facts(world).buttons
+    assert await reminders() == 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from core.contracts.alerts import CRITICAL, rank
-from core.features.incidents import cards
+from core.features.incidents import cards, silence_records
 from core.features.incidents.records import alerts_of, lock
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.settings import Incidents
@@ -40,7 +40,10 @@ class Reminders:
         incident, session = lock(tx, number)
         if not incident.remind_at or incident.remind_at > time.time():
             return
-        if not _needs_someone(incident):
+        silences = silence_records.live(tx, number)  # whoever silenced it has seen it, and asked for quiet
+        if not _needs_someone(incident) or (
+            silences and not silence_records.has_unsilenced(tx, number, silences)
+        ):
             incident.remind_at = None  # it may fire again
             return
         incident.remind_at = REMINDED

@@ -26,6 +26,13 @@ def live(tx: Transaction, number: int) -> list[Silence]:
     return sorted((each for each in rows if each.state in LIVE), key=lambda each: each.asked_at)
 
 
+def has_unsilenced(tx: Transaction, number: int, silences: Sequence[Silence]) -> bool:
+    """Whether an alert fires that none of these covers."""
+    covered = {(each.source, key) for each in silences if each.state == "active" for key in each.keys}
+    firing = select(AlertRow.source, AlertRow.key).filter_by(incident_id=number, state="firing")
+    return any((source, key) not in covered for source, key in tx.exec(firing.limit(len(covered) + 1)))
+
+
 def own_alerts(tx: Transaction, number: int, source: str) -> Sequence[AlertRow]:
     """Without those that have since fired in a later incident. The recovered ones come last."""
     later = aliased(AlertRow)

@@ -76,7 +76,7 @@ class Summary:
         )
         asks = turn.open_asks if turn and not stays_in_its_group(hooks, tx, session, turn) else []
         silences = silence_records.live(tx, incident.id)
-        covered = sum(len(each.keys) for each in silences if each.state == "active")
+        is_silenced = any(each.state == "active" for each in silences)
         return cls(
             language=language,
             facts=facts,
@@ -88,8 +88,9 @@ class Summary:
                 *(note for each in hooks for note in each.alert_notes(tx, session, facts.alerts, language)),
                 *silence_records.card_lines(silences, language, zone),
             ],
-            can_silence=facts.counts.get("firing", 0) > covered,
-            is_silenced=covered > 0,
+            can_silence="firing" in facts.counts
+            and (not is_silenced or silence_records.has_unsilenced(tx, incident.id, silences)),
+            is_silenced=is_silenced,
         )
 
 
