@@ -30,12 +30,12 @@ async def test_a_retried_message_is_never_a_decision_or_a_command(world, ann):
     olds = [(await ann("steer", session, content="/whoami"))["invocation_id"]]  # idle, so it is a question
     olds += [(await ann("message/send", session, content="allow"))["invocation_id"]]
     await world.settled()
+    turn = await ann.ask(session, TOUCH, Say(word()))
+    await ann.entry(session, type="ask", invocation_id=turn)
     for old in reversed(olds):
-        turn = await ann.ask(session, TOUCH, Say(word()))
-        await ann.entry(session, type="ask", invocation_id=turn)
         assert (await ann("message/retry", session, invocation_id=old))["queued"]
         await world.settled()
-    assert [each["state"] for each in await ann.entries(session, "ask")] == ["moved_on"] * 2
+    assert [each["state"] for each in await ann.entries(session, "ask")] == ["open"]
     assert not runs(world)
 
 

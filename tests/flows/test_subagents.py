@@ -74,7 +74,7 @@ async def test_stop_ends_them_all_while_a_tasks_own_stop_or_a_new_message_ends_l
     await world.seen_once(done)
     assert world.model.saw("The subagent was stopped", "tool") and not card.buttons
 
-    said, card, done = await asking.asking(world, dispatch(world, TOUCH))
+    said, card, done = await asking.asking(world, dispatch(world, question("choice")))
     await world.ask(Say(instead := word()), reply_to=said)
     await world.seen_once(instead)
     assert not card.buttons and not runs(world) and not world.showing(done) and not world.im.spinning()
