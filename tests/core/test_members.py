@@ -37,7 +37,7 @@ def mention(name):
         ("bob none", [], Typed("set", "bob", Rights(None, []))),
         ("remove @bob", mention("bob"), Typed("set", "", Rights(None, []))),
         ("ask responder payments", [], Typed("ask", "", PAYMENTS)),
-        ("grant slack:U1", [], Typed("grant", "slack:U1")),
+        ("grant `slack:U1`", [], Typed("grant", "slack:U1")),
     ],
 )
 def test_the_command_as_people_type_it(typed, mentioned, meant):

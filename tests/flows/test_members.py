@@ -12,8 +12,10 @@ from core.store.tables import AuditRow
 from tests.flows import asking
 from tests.standins.base import until
 from tests.standins.feishu import BOT
+from tests.standins.model import Say
 from tests.standins.slack import BOT_USER
 from tests.web.site import Site
+from tests.world import word
 
 
 def key_of(world, name):
@@ -45,10 +47,11 @@ async def test_a_mention_gives_a_role_and_a_copied_name_does_not(world):
     assert "plain text" in await world.command("/member @bob admin", user="ada")
     assert "Only an admin" in await world.command(f"/member {key_of(world, 'bob')} admin")
     assert "settings file" in await world.command(f"/member {key_of(world, 'ann')} admin", user="ada")
+    await world.command("/whoami", user="bob")
     await by_mention(world, "responder payments")
     await world.seen("now: responder of payments")
     assert "responder" in await world.command("/whoami", user="bob")
-    assert "now: no role" in await world.command(f"/member {key_of(world, 'bob')} none", user="ada")
+    assert "now: no role" in await world.command("/member Bob none", user="ada")
     assert "responder" not in await world.command("/whoami", user="bob")
     assert await actions(world) == ["member_set", "member_removed"]
 
@@ -131,10 +134,26 @@ async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(worl
     assert "Only a responder" in refusal and "bob" not in refusal and not asking.runs(world)
 
 
-@pytest.mark.parametrize("world", ["wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["wecom", "dingtalk"], indirect=True)
 async def test_where_a_mention_is_bare_text_the_person_asks_instead(world):
     await asking.start(world)
     assert "plain text" in await world.command("/member @Bob responder payments", user="ada")
-    assert "asked the admins" in await world.command("/member ask responder payments", user="bob")
-    assert "Granted" in await world.command(f"/member grant {key_of(world, 'bob')}", user="ada")
+    await world.im.click(await world.card_with("Ask for access"), "Ask", user="bob")
+    await world.im.click(await world.card_with("Grant"), "Grant", user="ada")
+    await world.seen("ada has changed your access")
     assert "payments" in await world.command("/whoami", user="bob")
+
+
+@pytest.mark.parametrize("world", ["slack"], indirect=True)
+async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the_members(world, monkeypatch):
+    monkeypatch.setattr(MemberCache, "check", lambda *_: None)
+    await asking.start(world)
+    await world.command(f"/member {key_of(world, 'bob')} member search", user="ada")
+    said = await world.im.say("/env prod")
+    await world.settled()
+    monkeypatch.setattr(MemberCache, "_load", None)
+    for _ in range(2):
+        await world.ask(Say(done := word()), user="bob", reply_to=said)
+        await world.seen(done)
+    await world.settled()
+    assert [each.buttons for each in world.showing("be in the team payments")] == [["Ask for access"]]

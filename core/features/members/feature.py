@@ -38,7 +38,7 @@ def build(
     environments: Environments,
 ) -> MembersFeature:
     directory.source = cache = MemberCache(store, background, directory, config.teams)
-    members = Members(config, directory, platforms, cache)
+    members = Members(config, store, directory, platforms, cache)
     requests = Requests(config, directory, platforms, outbox, engine, members)
     command = MemberCommand(members, requests)
 

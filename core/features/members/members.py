@@ -5,6 +5,9 @@ import itertools
 import re
 import time
 from dataclasses import dataclass
+from functools import partial
+
+from sqlmodel import col, select
 
 from core.contracts.config import Config
 from core.contracts.messages import Sender
@@ -15,8 +18,8 @@ from core.delivery.platforms import Platforms
 from core.features.members.cache import MemberCache
 from core.features.members.rights import Rights, teams_named
 from core.features.members.tables import MemberRow
-from core.store.database import Transaction
-from core.store.tables import AuditRow
+from core.store.database import Store, Transaction
+from core.store.tables import AuditRow, InboxMessage
 from core.text.formats import fold, one_line
 
 MOST_MEMBERS = 2000
@@ -29,6 +32,7 @@ _KEY = re.compile(r"([A-Za-z]+)\s*[:：]\s*([\w@.+=-]{1,128})", re.ASCII)
 @dataclass(frozen=True, eq=False)
 class Members:
     config: Config
+    store: Store
     directory: Directory
     platforms: Platforms
     cache: MemberCache
@@ -74,7 +78,8 @@ class Members:
             sender = found.model_copy(update={"name": found.name or sender.name})
         if sender.standing not in ("internal", None):  # None: only their own messages will tell
             raise Refused("members.guest")
-        return sender
+        name = sender.name or await self.store.read_persistently(partial(_last_name, platform, sender.id))
+        return sender.model_copy(update={"name": name})
 
     def set(self, tx: Transaction, by: Person, key: str, name: str, rights: Rights, place: str) -> str:
         """Returns their name. With no role, nothing of them is kept but the audit trail."""
@@ -137,6 +142,15 @@ class Members:
         base = one_line(visible, NAME_CHARS) or key.partition(":")[2]
         names = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
         return next(name for name in names if fold(name) not in {*taken, "api", "sitrep"})
+
+
+def _last_name(platform: str, id: str, tx: Transaction) -> str:
+    """Under which they last wrote to Sitrep, for a platform that does not tell names otherwise."""
+    author = col(InboxMessage.author)
+    names = select(author["name"].as_string()).where(
+        InboxMessage.platform == platform, author["key"].as_string() == f"{platform}:{id}"
+    )
+    return tx.exec(names.order_by(col(InboxMessage.received_at).desc()).limit(1)).first() or ""
 
 
 def audit(

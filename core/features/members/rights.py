@@ -42,7 +42,7 @@ class Rights:
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[^\s,，、;；。\u200b]+", text)
+    return re.findall(r"[^\s,，、;；。`\u200b]+", text)
 
 
 def split(words: Sequence[str], teams: Collection[str]) -> tuple[Sequence[str], Rights]:
