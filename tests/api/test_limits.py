@@ -63,7 +63,7 @@ async def test_a_made_up_press_is_refused(ann):
 
 async def test_deleting_ends_nobody_elses_turn_or_message_without_the_right(world, ann):
     session, meg = await ann.new(team="payments"), Client(world, "meg")
-    await ann.ask(session, TOUCH, Say(word()))
+    await ann.ask(session, question("choice"), Say(word()))
     await ann.entry(session, type="ask")
     assert (await meg.refused("delete", session))[0] == 403
     queued = await meg.ask(session, Say(word()))

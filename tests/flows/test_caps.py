@@ -2,6 +2,7 @@
 
 import pytest
 
+from core.agent.tool_calls import PARALLEL_READS
 from core.sessions.turn import Turn
 from tests.standins.model import Call, Calls, Say
 from tests.world import word
@@ -30,10 +31,10 @@ async def test_a_model_that_hangs_meets_the_time_limit_and_keeps_what_it_said(wo
 
 async def test_the_time_limit_holds_between_the_calls_of_one_reply(world, gate, monkeypatch):
     await world.start(limits={"turn_seconds": 60})
-    await world.ask(Calls([gate.call] * 5), Say(word()))
+    await world.ask(Calls([gate.call] * (PARALLEL_READS + 2)), Say(word()))
     await gate.reached()
     worked = Turn.worked_seconds
     monkeypatch.setattr(Turn, "worked_seconds", lambda turn, now: worked(turn, now) + 60)
     gate.open()
     await world.seen_once("time limit")
-    assert gate.entered <= 1
+    assert gate.entered <= PARALLEL_READS
