@@ -14,7 +14,7 @@ from pydantic import BaseModel, StrictBool
 from adapters.statuspages.builtin import Builtin
 from bot.features.status_pages.api import load_draft, no_draft
 from bot.features.status_pages.public.html import STYLESHEET, preview
-from bot.web.api import answer, endpoint, read_body
+from bot.web.api import answer, endpoint, needs_of, read_body
 from bot.web.auth import Auth
 from bot.web.language import language_of, state_names, wording
 from bot.web.pages import page, render
@@ -105,6 +105,7 @@ class Reviews:
             post=post,
             page_name=draft.page_name,
             may_publish=may_publish,
+            needs=needs_of(self._publisher.refusal(row)) if state == "forbidden" else None,
             age=duration(time.time() - row.created_at, language),
             timestamp=partial(local_time, zone=self._config.timezone),
             stylesheet=STYLESHEET,

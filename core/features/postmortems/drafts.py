@@ -11,7 +11,7 @@ from core.contracts.cards import Card, Link
 from core.contracts.config import Config
 from core.contracts.model import Model
 from core.contracts.people import Person
-from core.contracts.values import Forbidden, Invalid, NotFound, Refused, TooLarge
+from core.contracts.values import Invalid, NeedsResponder, NotFound, Refused, TooLarge
 from core.delivery.outbox import Outbox
 from core.features.incidents.records import label, page_url
 from core.features.postmortems import narrative
@@ -47,7 +47,7 @@ def page_link(config: Config, number: int, language: Language) -> Link:
 
 def require_responder(person: Person) -> None:
     if not person.responds:
-        raise Forbidden("postmortem.responders_only")
+        raise NeedsResponder("postmortem.responders_only")
 
 
 @dataclass(frozen=True, eq=False)

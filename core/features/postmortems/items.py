@@ -10,7 +10,7 @@ from sqlmodel import col, or_, select
 
 from core.contracts.messages import Place
 from core.contracts.people import Directory, Person
-from core.contracts.values import Forbidden, Invalid, NotFound, TooMany
+from core.contracts.values import Invalid, NeedsResponder, NotFound, TooMany
 from core.features.history.tables import PastIncident
 from core.features.incidents import readers
 from core.features.incidents.labels import service_of
@@ -64,7 +64,7 @@ class Items:
         lock(tx, item.incident_id)
         tx.refresh(item)
         if not self.may_change(by, item):
-            raise Forbidden("actions.not_yours", number=id)
+            raise NeedsResponder("actions.not_yours", number=id)
         return item
 
     def change(

@@ -186,6 +186,7 @@ class RemoteTurn:
 
     async def consult(self, journal: Journal) -> None:
         turn, outcomes = journal.turn, Outcomes(self.redactor, journal.language)
+        await self.access.directory.catch_up()
         if refused := self.access.refusal_in(turn, turn.start.author):
             await journal.write(outcomes.failure(refused.key, **refused.values))
         elif not turn.in_step(RemoteProgress) and (events := self._instead_of_sending(turn, outcomes)):

@@ -9,7 +9,7 @@ from typing import Literal
 from sqlmodel import col, delete, func, select
 
 from core.contracts.people import Person
-from core.contracts.values import Forbidden, NotFound, Refused, TooMany, Unauthorized
+from core.contracts.values import NeedsResponder, NotFound, Refused, TooMany, Unauthorized
 from core.features.schedules import runs
 from core.features.schedules.records import Records, audit, digest
 from core.features.schedules.tables import Run, ScheduleRow, ScheduleToken, Trigger
@@ -45,7 +45,7 @@ class Control:
             raise Refused("schedules.in_file")
         if action not in self.allowed(person, schedule):
             team = self.records.deciding_team(schedule)
-            raise Forbidden("schedules.team_only" if team else "schedules.responders_only", team=team)
+            raise NeedsResponder("schedules.team_only" if team else "schedules.responders_only", team=team)
         token = ""
         if action == "run":
             self._start(tx, schedule, "person")

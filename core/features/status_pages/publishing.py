@@ -120,7 +120,10 @@ class Publisher:
 
     def require_publisher(self, person: Person, row: DraftRow) -> None:
         if not self.may_publish(person, row):
-            raise NeedsResponder("status.responders_only", team=self.environments.owner_of(row.environment))
+            raise self.refusal(row)
+
+    def refusal(self, row: DraftRow) -> NeedsResponder:
+        return NeedsResponder("status.responders_only", team=self.environments.owner_of(row.environment))
 
     async def review(self, row: DraftRow) -> Review:
         try:
