@@ -51,6 +51,7 @@ EMPTY_TABLES = {
     "holdings",
     "notes",
     "schedules",
+    "schedule_runs",
     "schedule_tokens",
     "incident_watches",
     "silences",
