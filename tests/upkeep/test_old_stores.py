@@ -50,6 +50,8 @@ EMPTY_TABLES = {
     "documents",
     "holdings",
     "notes",
+    "members",
+    "access_requests",
     "schedules",
     "schedule_runs",
     "schedule_tokens",
