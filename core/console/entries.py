@@ -159,6 +159,7 @@ class Notice(Entry):
     type: Literal["notice"] = "notice"
     card: Shown
     command: str | None = None
+    author: Author | None = None  # of the command
     request_id: str | None = None
 
 

@@ -122,6 +122,7 @@ class Snapshot:
                 at=row.created_at,
                 card=Shown.of(row.card),
                 command=command.inbound.text if command and isinstance(command.inbound, Message) else None,
+                author=Author(**dict(command.author)) if command and command.author else None,
                 request_id=request_id(command.origin_id) if command else None,
             )
 

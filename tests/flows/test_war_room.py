@@ -85,6 +85,7 @@ async def test_a_rewind_takes_back_its_cause_and_the_first_suspect_stands_until_
     await ann("message/send", session, content=f"/note {(note := word())}")
     await ann.answered(session)
     assert told(world).count(note) == 1
+    assert (await ann.entries(session, "notice"))[-1]["author"]["name"] == "ann"
 
 
 @pytest.mark.parametrize("world", ["feishu+wecom"], indirect=True)
