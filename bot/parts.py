@@ -8,6 +8,7 @@ from core.agent.available_tools import AvailableTools
 from core.agent.compaction import Compactor
 from core.agent.context import TurnContext
 from core.agent.hooks import TurnHooks
+from core.agent.instructions import Instructions
 from core.agent.tool_calls import ToolCalls
 from core.agent.unknown_outcomes import UnknownOutcomes
 from core.agent.worker import TurnLoop
@@ -177,6 +178,7 @@ class Parts:
             self.turn_hooks,
             self.available_tools,
             self.compactor,
+            Instructions(config, directory, environments, self.command_table, self.turn_hooks),
             self.context,
             self.tool_calls,
             self.turns,

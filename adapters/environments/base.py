@@ -2,9 +2,11 @@
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from adapters.environments.allow import AllowList
+from adapters.environments.description import Describer
 from adapters.environments.evidence.sources import Sources
 from adapters.environments.hosts import HostPattern
 from adapters.environments.settings import EnvironmentSettings
@@ -34,6 +36,7 @@ class BaseEnvironment(Environment):
         self.team = settings.team
         self.read_only = settings.read_only
         self._sources = Sources(settings, redactor or Redactor(()))
+        self._describer = Describer(settings, redactor or Redactor(()))
         self.metrics = self._sources.metrics
         self.evidence = self._sources.evidence
 
@@ -58,6 +61,10 @@ class HostedEnvironment(BaseEnvironment):
         self._reading_tools = {tool.spec.name: tool for tool in reading_tools}
         self._allow = AllowList(settings.allow)
         self._probe_hosts = [HostPattern.parse(pattern) for pattern in settings.probe_hosts]
+
+    @cached_property
+    def description(self) -> Mapping[str, str]:
+        return self._describer.hosted()
 
     @abstractmethod
     async def _reach(self, invocation: Invocation) -> Reach: ...

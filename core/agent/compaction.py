@@ -17,7 +17,7 @@ from core.text.formats import one_line
 from core.text.redaction import Redactor
 
 BYTES_A_TOKEN = 3  # low for prose, since logs and Chinese take more tokens
-FIXED_TOKENS = 2000  # the instructions and the tools
+FIXED_TOKENS = 3200  # the instructions and the tools
 KEPT_SHARE = 0.25
 TRANSCRIPT_SHARE = 0.6
 LEAST_TRANSCRIPT_BYTES = 4000

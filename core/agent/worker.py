@@ -14,6 +14,7 @@ from core.agent.available_tools import AvailableTools
 from core.agent.compaction import Compactor
 from core.agent.context import TurnContext
 from core.agent.hooks import TurnHooks
+from core.agent.instructions import Instructions
 from core.agent.journal import Claim, Journal, Superseded
 from core.agent.tool_calls import ToolCalls
 from core.contracts import metrics
@@ -65,6 +66,7 @@ class TurnLoop:
     turn_hooks: Sequence[TurnHooks]
     available_tools: AvailableTools
     compactor: Compactor
+    instructions: Instructions
     context: TurnContext
     tool_calls: ToolCalls
     turns: Turns
@@ -174,9 +176,8 @@ class TurnLoop:
         complete: Sequence[Entry] = history
         for hooks in self.turn_hooks:
             complete = await hooks.complete_history(journal, complete)
-        additions = (hooks.instructions(journal.session, turn) for hooks in self.turn_hooks)
         request = Request(
-            prompts.instructions(journal.language, additions),
+            self.instructions.text(journal.session, turn),
             complete,
             self.available_tools.offered(journal),
             not turn.cap,

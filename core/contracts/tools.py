@@ -195,6 +195,11 @@ class Environment(ABC):
     evidence: Sequence[EvidenceSource] = ()
     """Its sources apart from metrics."""
 
+    @property
+    def description(self) -> Mapping[str, str]:
+        """What the model may read, run and query here: a short line for each topic, with no secret."""
+        return {}
+
     @abstractmethod
     async def review(self, invocation: Invocation) -> Verdict:
         """Whether it may run. Has no effect."""

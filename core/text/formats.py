@@ -2,7 +2,7 @@
 
 import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from core.text.strings import Language, strings
@@ -55,6 +55,19 @@ def listed(names: Sequence[str], most: int, language: Language | None = None) ->
         return ", ".join(first + ["…"] * bool(rest))
     shown = strings.plain(language, "units.comma").join(first)
     return strings.plain(language, "units.and_more", names=shown, count=rest) if rest else shown
+
+
+def listed_within(names: Sequence[str], most_bytes: int, written: Callable[[str], str] = str) -> str:
+    """For the model: the first names that fit, each whole, and a count of the rest."""
+    shown = []
+    for name in names:
+        if len(name) > most_bytes:
+            continue
+        if (most_bytes := most_bytes - len((name := written(name)).encode()) - 2) < 0:
+            break
+        shown.append(name)
+    rest = len(names) - len(shown)
+    return ", ".join(shown + [f"[{rest} more left out for length]"] * bool(rest))
 
 
 def fold(text: str) -> str:

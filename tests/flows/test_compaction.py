@@ -41,7 +41,7 @@ async def test_compact_says_what_it_did_or_that_there_is_nothing_to_do(world):
     assert int(after) < int(before)
     await talk(world, 1)
     assert SUMMARY in latest(world) and recent in latest(world)
-    assert old not in latest(world) and "/compact" not in latest(world)
+    assert old not in latest(world) and "/compact" not in str(world.model.requests[-1]["messages"][1:])
     (transcript,) = summarised(world)
     assert old in transcript and recent not in transcript
 

@@ -20,15 +20,19 @@ class Channel(Protocol):
     """Sends requests to a runner, directly or through the replica that has its connection."""
 
     tools: list[str]
+    description: dict[str, str]
 
     async def ask(self, action: Action, subject: Subject, seconds: float) -> Response | None: ...
 
 
 class Link:
-    def __init__(self, socket: web.WebSocketResponse, instance: str, tools: list[str]) -> None:
+    def __init__(
+        self, socket: web.WebSocketResponse, instance: str, tools: list[str], description: dict[str, str]
+    ) -> None:
         self.socket = socket
         self.instance = instance
         self.tools = tools
+        self.description = description
         self._ids = itertools.count()
         self._waiting: dict[int, asyncio.Future[Response | None]] = {}
 

@@ -31,6 +31,7 @@ class RelayedLink:
     def __init__(self, relay: Relay, holding: RunnerConnection, redactor: Redactor) -> None:
         self._relay, self._holding, self._redactor = relay, holding, redactor
         self.tools: list[str] = holding.details["tools"]
+        self.description: dict[str, str] = holding.details.get("description", {})
 
     async def ask(self, action: Action, subject: Subject, seconds: float) -> Response | None:
         name, call = self._holding.name, _Call(action=action, subject=subject, seconds=seconds)

@@ -3,14 +3,16 @@
 import asyncio
 import hmac
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from aiohttp import web
 
 from adapters.environments.allow import AllowList
 from adapters.environments.base import READ_ONLY, BaseEnvironment, refusal
+from adapters.environments.description import NO_COMMANDS, TOPICS
 from adapters.environments.evidence import prometheus
 from adapters.environments.evidence.server import SECONDS
 from adapters.environments.evidence.sources import EVERY_TOOL
@@ -43,7 +45,7 @@ class _Stoppable:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self.tools = channel.tools
+        self.tools, self.description = channel.tools, channel.description
 
     async def ask(self, action: wire.Action, subject: wire.Subject, seconds: float) -> wire.Response | None:
         if not (action == "run" and isinstance(subject, Invocation)):
@@ -75,6 +77,8 @@ class RunnerEnvironment(BaseEnvironment):
         self._known = [tool.spec for tool in READING_TOOLS] + ([] if settings.read_only else [BASH])
         self.tools = [*self._sources.tools, *self._known]
         self._theirs: Collection[str] = ()  # the tools that the runner last offered
+        self._their_description: Mapping[str, str] = {}
+        self._redact = (redactor or Redactor(())).redact
         self._allow = AllowList(settings.allow) if "allow" in settings.model_fields_set else None
         self._authorization = wire.authorization(settings.token.get_secret_value()).encode()
         self._link: Link | None = None
@@ -87,6 +91,21 @@ class RunnerEnvironment(BaseEnvironment):
         """Make the runner usable from every replica, whichever one it connects to."""
         self._relay, self._redactor = relay, redactor
         relay.endpoints[self.name] = self
+
+    @property
+    def description(self) -> Mapping[str, str]:
+        return {**self._their_description, **self._own_description}
+
+    @cached_property
+    def _own_description(self) -> Mapping[str, str]:
+        lines = {"gateway_sources": self._describer.sources("Sources through the gateway")}
+        if self.read_only:
+            lines["commands"] = NO_COMMANDS
+        elif self._allow and (also := self._describer.allowed("To skip approval, it must also be one of")):
+            lines["gateway_commands"] = also
+        elif self._allow:
+            lines["commands"] = "Every bash command needs approval."
+        return lines
 
     async def review(self, invocation: Invocation) -> Verdict:
         own = self._own_verdict(invocation)
@@ -185,7 +204,9 @@ class RunnerEnvironment(BaseEnvironment):
         if not socket.can_prepare(request):
             return _refuse(400, "websocket")
         instance, tools = (storable(request.query.get(key, "")) for key in ("instance", "tools"))
-        earlier, link = self._link, Link(socket, instance, tools.split(","))
+        given_lines = wire.read_description(request.headers.get(wire.DESCRIPTION_HEADER, ""))
+        description = {topic: self._redact(given_lines[topic]) for topic in TOPICS if topic in given_lines}
+        earlier, link = self._link, Link(socket, instance, tools.split(","), description)
         # The first runner keeps the name. Only the same process may replace its dead connection.
         if earlier and earlier.instance != link.instance:
             return _refuse(409, "taken")
@@ -193,7 +214,8 @@ class RunnerEnvironment(BaseEnvironment):
         try:
             if earlier:
                 await earlier.close()
-            if self._relay and not await self._relay.hold(self.name, instance, {"tools": link.tools}):
+            details = {"tools": link.tools, "description": description}
+            if self._relay and not await self._relay.hold(self.name, instance, details):
                 return _refuse(409, "taken")
             await socket.prepare(request)
             self._elsewhere = None
@@ -211,14 +233,15 @@ class RunnerEnvironment(BaseEnvironment):
 
     def _show_state(self) -> None:
         try:
-            tools = self._connected().tools
+            channel = self._connected()
         except Unreachable:
             if not self.problem:
                 log.warning("The runner %s is offline", self.name)
             self.problem = OFFLINE
             return
-        if self.problem or tools != self._theirs:
-            self._online(tools)
+        self._their_description = channel.description
+        if self.problem or channel.tools != self._theirs:
+            self._online(channel.tools)
 
     def _online(self, tools: Collection[str]) -> None:
         self._theirs = tools

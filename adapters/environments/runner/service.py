@@ -55,7 +55,10 @@ class Runner:
         self._grace = grace.Grace()
         self._stops: dict[str, asyncio.Future[str]] = {}  # by the invocation's id
         self._socket: aiohttp.ClientWebSocketResponse | None = None
-        self._headers = {"Authorization": wire.authorization(token)}
+        self._headers = {
+            "Authorization": wire.authorization(token),
+            wire.DESCRIPTION_HEADER: wire.write_description(environment.description),
+        }
         offered = [spec.name for spec in environment.tools]
         offered += [wire.SOURCE + source.name for source in environment.evidence]
         self._url = url.with_path(url.path.rstrip("/") + wire.ROUTE).with_query(

@@ -1,9 +1,12 @@
 """What a gateway and a runner say to each other: JSON over one WebSocket."""
 
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
 from typing import Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from core.contracts.evidence import Evidence, Inquiry
 from core.contracts.findings import Series
@@ -17,6 +20,21 @@ HEARTBEAT_SECONDS = 10
 
 REFUSAL_HEADER = "Sitrep-Refusal"
 """Tells the gateway's own refusal from an error of a proxy in front of it."""
+
+DESCRIPTION_HEADER = "Sitrep-Description"
+"""The runner's `Environment.description`, whose bounds keep it within a header's 8 KB."""
+
+
+def write_description(description: Mapping[str, str]) -> str:
+    return b64encode(json.dumps(dict(description), ensure_ascii=False).encode()).decode()
+
+
+def read_description(header: str) -> dict[str, str]:
+    """Empty if the runner sent none, or a proxy spoilt it. The runner works without."""
+    try:
+        return TypeAdapter(dict[str, str]).validate_json(b64decode(header))
+    except ValueError:
+        return {}
 
 
 def authorization(token: str) -> str:
