@@ -10,6 +10,8 @@ from pathlib import Path
 from shutil import copytree
 from statistics import median
 
+from sqlmodel import SQLModel, select
+
 from bench import notes, repeats
 from bench.rig import running, summary
 from bench.turns import lone_turns
@@ -19,14 +21,16 @@ from core.contracts.tools import Invocation, Scope
 from core.diagnosis.settings import Diagnosis
 from core.features.history.recorder import Recorder
 from core.features.history.signs import Signs, likeness
+from core.features.history.tables import PastIncident
 from core.features.history.tools import HistoryTools
 from core.features.incidents.settings import Route
 from core.features.incidents.tables import AlertRow, Incident
 from core.sessions.hooks import AllSessionHooks
 from core.store.database import Store, Transaction
+from core.store.search.tables import SearchEntry
 from core.store.tables import Session
 
-INCIDENTS, SERVICES, TRIALS = 10_000, 100, 600
+INCIDENTS, MADE, SERVICES, TRIALS = 10_000, 1000, 25, 600
 SEARCHES = (
     {"query": "failing"},  # which every incident has
     {"query": "connection refused redis"},
@@ -39,8 +43,8 @@ ANN = Person(key="member:ann", name="ann", role="responder")
 
 
 def _add(tx: Transaction, number: int, service: int, fault: int, chance: random.Random) -> Incident:
-    """Those up to `INCIDENTS` are resolved, one an hour."""
-    at = time.time() - (INCIDENTS - min(number, INCIDENTS)) * 3600
+    """Those up to `INCIDENTS` are resolved, and spread over a year."""
+    at = time.time() - max(MADE - number, 0) * 8 * 3600
     alert, moved = repeats.incident(f"service{service}", repeats.FAULTS[fault], at, chance)
     session = Session(
         id=f"s_{number}",
@@ -73,11 +77,30 @@ def _add(tx: Transaction, number: int, service: int, fault: int, chance: random.
 def _fill(tx: Transaction, chance: random.Random) -> dict[int, tuple[int, int]]:
     """Each service has had half of the faults. Returns each incident's service and fault."""
     had = [chance.sample(range(len(repeats.FAULTS)), len(repeats.FAULTS) // 2) for _ in range(SERVICES)]
-    truth = {n: (n % SERVICES, chance.choice(had[n % SERVICES])) for n in range(1, INCIDENTS + 1)}
+    truth = {n: (n % SERVICES, chance.choice(had[n % SERVICES])) for n in range(1, MADE + 1)}
     for number, (service, fault) in truth.items():
         _add(tx, number, service, fault, chance)
-    notes.fill(tx, notes.NOTES)
     return truth
+
+
+def _multiply(tx: Transaction) -> None:
+    """Copies of those that were made, since making each takes a hundredth of a second."""
+    for table in (Session, Incident, AlertRow, PastIncident, SearchEntry):
+        made = tx.exec(select(table)).all()
+        for shift in range(MADE, INCIDENTS, MADE):
+            tx.insert(table, *(_shifted(row, shift) for row in made))
+    notes.fill(tx, notes.NOTES)
+
+
+def _shifted(row: SQLModel, shift: int) -> dict[str, object]:
+    values = dict(row)
+    if isinstance(row, Session):
+        return values | {"id": f"{row.id}_{shift}"}
+    if isinstance(row, Incident):
+        return values | {"id": row.id + shift, "session_id": f"{row.session_id}_{shift}"}
+    if isinstance(row, SearchEntry):
+        return {"kind": row.kind, "key": str(int(row.key) + shift), "terms": row.terms}
+    return values | {"incident_id": values["incident_id"] + shift}
 
 
 def _match(recorder: Recorder, truth: dict[int, tuple[int, int]], chance: random.Random) -> None:
@@ -89,7 +112,8 @@ def _match(recorder: Recorder, truth: dict[int, tuple[int, int]], chance: random
             started = time.monotonic()
             past = recorder.update(tx, incident, tx.get_one(Session, incident.session_id))
             seconds.append(time.monotonic() - started)
-            named = "none" if not past.like_id else "right" if truth[past.like_id] == case else "wrong"
+            like = truth[(past.like_id - 1) % MADE + 1] if past.like_id else None
+        named = "none" if not like else "right" if like == case else "wrong"
         evidence = "with a log line" if repeats.FAULTS[case[1]].line else "with metrics alone"
         tally[f"{'Repeats' if case in known else 'Look-alikes'} {evidence}", named] += 1
     print(f"The look for a similar incident, ms: {summary([1000 * each for each in seconds], 1)}  goal < 200")
@@ -145,10 +169,9 @@ async def report(rounds: int) -> None:
                 Recorder(Settings().config, Diagnosis(), store, AllSessionHooks()),
                 time.monotonic(),
             )
-            await recorder.catch_up(INCIDENTS)
-            print(
-                f"\nIndexing {INCIDENTS:,} incidents, as after an upgrade: {time.monotonic() - started:.0f} s"
-            )
+            await recorder.catch_up(MADE)
+            print(f"\nIndexing {MADE:,} incidents, as after an upgrade: {time.monotonic() - started:.0f} s")
+            await store.run(_multiply)
             _match(recorder, truth, chance)
             _match_pairs(chance)
             await _search(recorder, rounds)

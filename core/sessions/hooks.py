@@ -11,6 +11,7 @@ from core.contracts.alerts import Alert
 from core.contracts.cards import Card
 from core.contracts.messages import Place
 from core.contracts.people import Person
+from core.contracts.platform import Capabilities
 from core.contracts.values import Json
 from core.sessions.events import AnyEvent
 from core.sessions.turn import Turn
@@ -98,8 +99,8 @@ class SessionHooks:
         """A body, buttons and summary to add to that card in this place."""
         return None
 
-    def closing_question(self, tx: Transaction, session: Session) -> Card | None:
-        """For the person who has just ended its subject."""
+    def closing_question(self, tx: Transaction, session: Session, can: Capabilities) -> Card | None:
+        """For the person who has just ended its subject, on a platform that can do that much."""
         return None
 
     def waiting_for(self, tx: Transaction, session: Session, language: Language) -> Sequence[str]:

@@ -163,7 +163,8 @@ async def test_a_chat_that_cannot_edit_the_card_is_told_too(world, logged):
     await start(world, model=None, language="zh")
     await fire(world)
     await world.command("/resolve INC-1")
+    await press(world, "是 ledger")
     assert "已确认" in await world.command("/cause INC-1 修复：回滚")
     await again(world)
     for im in world.platforms:
-        await world.seen("修复办法：回滚", im=im)
+        await world.seen("故障源是 ledger。 修复办法：回滚", im=im)

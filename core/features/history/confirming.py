@@ -12,6 +12,7 @@ from core.contracts.cards import Button, Card, Input
 from core.contracts.config import Config
 from core.contracts.findings import Suspect
 from core.contracts.messages import Message, Tap
+from core.contracts.platform import Capabilities
 from core.contracts.values import Invalid, Refused
 from core.delivery.tables import OutboxMessage
 from core.features.history import proposal, words
@@ -59,7 +60,10 @@ class Confirming:
         if rest.strip():
             self._confirm(arrival, incident, session, past, corrections_in(rest))
         # A typed confirmation gets an answer of its own, since an edit further up would go unseen.
-        arrival.show(self.card(incident, session, past), name=f"{closing_name(incident.id)}:{arrival.row.id}")
+        arrival.show(
+            self.card(incident, session, past, arrival.platform.capabilities),
+            name=f"{closing_name(incident.id)}:{arrival.row.id}",
+        )
 
     def tap(self, arrival: Arrival, tap: Tap, subject: str) -> None:
         require_responder(arrival)
@@ -73,8 +77,9 @@ class Confirming:
         typed = {part: " ".join(tap.values.get(part, ())) for part in MOST_CHARS}
         typed = {part: text for part, text in typed.items() if text.strip()}
         self._confirm(arrival, incident, session, past, choices[choice][1] | typed)
+        arrival.say("history.saved", incident=label(incident.id))  # some chats cannot redraw the card
 
-    def card(self, incident: Incident, session: Session, past: PastIncident) -> Card:
+    def card(self, incident: Incident, session: Session, past: PastIncident, can: Capabilities) -> Card:
         language, number = session.language, label(incident.id)
         text, lines = (
             partial(strings.markdown, language),
@@ -92,7 +97,7 @@ class Confirming:
                 action=f"cause:{incident.id}:{version}:{choice}",
                 style="plain" if parts else "primary",
                 typed=f"/cause {number} " + (" ".join(f"{k}: {v}" for k, v in parts.items()) or "ok"),
-                submits=not parts,
+                submits=not parts and "text" in can.inputs,
             )
             for choice, (name, parts) in self._choices(incident, session, past).items()
         )
@@ -101,6 +106,7 @@ class Confirming:
                 name=part, label=strings.plain(language, f"history.input_{part}"), kind="text", max_chars=most
             )
             for part, most in MOST_CHARS.items()
+            if "text" in can.inputs  # or the card would lose its buttons too
         )
         body = [text("history.proposal"), lines, text("history.to_correct", incident=number)]
         return card.model_copy(update={"body": "\n\n".join(body), "inputs": inputs, "buttons": buttons})
@@ -157,7 +163,11 @@ class Confirming:
 
     def _redraw(self, arrival: Arrival, incident: Incident, session: Session, past: PastIncident) -> None:
         """Each of these cards in this chat, whichever thread it is in."""
-        tx, here, card = arrival.tx, arrival.place, self.card(incident, session, past)
+        tx, here, card = (
+            arrival.tx,
+            arrival.place,
+            self.card(incident, session, past, arrival.platform.capabilities),
+        )
         shown = select(OutboxMessage.thread, OutboxMessage.name).filter_by(
             platform=here.platform, chat=here.chat
         )

@@ -11,6 +11,7 @@ from core.agent.journal import Journal
 from core.contracts.cards import Card
 from core.contracts.config import Config
 from core.contracts.messages import Place, Quote
+from core.contracts.platform import Capabilities
 from core.features.history import recorder, words
 from core.features.history.confirming import Confirming
 from core.features.history.fix_turn import FixTurn
@@ -52,12 +53,12 @@ class HistorySessions(SessionHooks):
             return Card(body=f"{head}\n{words.outcome_lines(incident, past.outcome, language)}")
         return self.repeats.addition(tx, incident, session, place, language) if incident.moved else None
 
-    def closing_question(self, tx: Transaction, session: Session) -> Card | None:
+    def closing_question(self, tx: Transaction, session: Session, can: Capabilities) -> Card | None:
         if not session.incident:
             return None
         incident = tx.get_one(Incident, session.incident)
         past = self.recorder.update(tx, incident, session)
-        return None if past.confirmed_at else self.confirming.card(incident, session, past)
+        return None if past.confirmed_at else self.confirming.card(incident, session, past, can)
 
     def session_erased(self, tx: Transaction, session_ids: Sequence[str], *, pruned: bool) -> Sequence[str]:
         numbers = tx.exec(select(Session.incident).where(col(Session.id).in_(session_ids)))

@@ -80,7 +80,10 @@ class Responding:
             timeline.markdown(self.session_hooks, tx, incident, session, self.config, MOST_TIMELINE_LINES)
         )
         _reply(arrival, incident, Card(language=session.language, tone="good", body="\n\n".join(parts)))
-        for question in filter(None, (each.closing_question(tx, session) for each in self.session_hooks)):
+        can = arrival.platform.capabilities
+        for question in filter(
+            None, (each.closing_question(tx, session, can) for each in self.session_hooks)
+        ):
             _reply(arrival, incident, question, closing_name(incident.id))
 
     def _tell(
