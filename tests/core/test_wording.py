@@ -14,7 +14,9 @@ from core.contracts.tasks import Group, Job, TaskState
 from core.contracts.views import Rating, Reason
 from core.features.history.signs import Likeness
 from core.features.incidents import verdict
+from core.features.incidents.times import Times
 from core.features.members.tables import RequestState
+from core.features.postmortems.tables import ItemState
 from core.sessions.events import Cap, Outcome, Resolution
 from core.text.strings import Catalog, Language, strings
 from core.text.syntax import COMMAND_NAMES
@@ -78,6 +80,12 @@ COMPOSED = {
     "history.{}": ["fixed_by", "fixed_unconfirmed", "tried"],
     "history.input_{}": ["culprit", "cause", "fix"],
     "history.like_{}": get_args(Likeness),
+    "times.{}": Times._fields,
+    "times.{}_means": Times._fields,
+    "postmortem.no_{}": Times._fields,
+    "postmortem.head_{}": ["summary", "impact", "times", "timeline", "cause", "fix", "actions"],
+    "actions.state_{}": get_args(ItemState),
+    "insight.suspect_{}": ["right", "wrong", "none"],
     "help.{}": COMMAND_NAMES,
     "upkeep.{}": ["restored", "void_always"],
     "units.{}": ["days", "hours", "minutes", "seconds"],

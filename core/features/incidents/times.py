@@ -1,10 +1,9 @@
 """The times to detect, acknowledge and recover. Whatever shows them takes them from here."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select
-from sqlmodel import col
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select
 
 from core.features.incidents.tables import Incident
 from core.store.database import Transaction
@@ -43,9 +42,9 @@ def times_of(tx: Transaction, *conditions: ColumnElement[bool]) -> dict[int, Tim
     return found
 
 
-def _merged(tx: Transaction) -> dict[int, Sequence[tuple[int, float, float | None]]]:
-    columns = (Incident.merged_into, Incident.id, Incident.opened_at, Incident.acknowledged_at)
-    found: dict[int, Sequence[tuple[int, float, float | None]]] = {}
-    for into, *own in tx.connection().execute(select(*map(col, columns)).filter_by(state="merged")):
-        found[into] = [*found.get(into, ()), (own[0], own[1], own[2])]
+def _merged(tx: Transaction) -> dict[int, list[tuple[int, float, float | None]]]:
+    columns = select(Incident.merged_into, Incident.id, Incident.opened_at, Incident.acknowledged_at)
+    found: dict[int, list[tuple[int, float, float | None]]] = {}
+    for into, number, opened, acknowledged in tx.exec(columns.filter_by(state="merged")):
+        found.setdefault(into or 0, []).append((number, opened, acknowledged))
     return found
