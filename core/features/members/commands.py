@@ -137,7 +137,7 @@ class MemberCommand:
         """It came as bare text. A tap of theirs does bring their id."""
         body = arrival.text("members.no_mention", platform=arrival.place.platform)
         if rights.role in ("member", "responder") and not arrival.place.direct:
-            body = Markdown(f"{body} {arrival.text('members.or_they_ask')}")
+            body = Markdown(" ".join([body, arrival.text("members.or_they_ask")]))
             button = cards.ask_button(rights, arrival.language)
             arrival.show(Card(language=arrival.language, body=body, buttons=(button,)))
         else:
