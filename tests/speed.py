@@ -1,6 +1,7 @@
 """What makes a gateway in this process quick. A child process runs as it does in production."""
 
 import asyncio
+import os
 import time
 from contextlib import redirect_stdout, suppress
 from functools import partial
@@ -12,6 +13,7 @@ import sqlalchemy
 from dbos import DBOS
 from dbos._dbos import _get_dbos_instance
 from dbos._sys_db import SystemDatabase
+from hypothesis.internal.conjecture import providers
 from sqlalchemy.util import LRUCache
 
 from core.runtime.engine import QUEUE, Engine
@@ -39,6 +41,8 @@ def apply(monkeypatch):
     monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 1)
     # Sitrep sends no DBOS notification, and each stop would wait for this thread's sleep to end.
     monkeypatch.setattr(SystemDatabase, "run_notification_listener", lambda _: None)
+    if "HYPOTHESIS_PROFILE" not in os.environ:  # it would parse all our source, for constants to try
+        monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
     monkeypatch.setattr(Engine, "schedule", _on_time(Engine.schedule))
 
 

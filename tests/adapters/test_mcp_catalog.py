@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 from pydantic import ValidationError
@@ -40,7 +41,12 @@ def test_a_schema_that_would_spoil_a_request_costs_only_its_own_tool():
     assert known.left_out == [*spoilers, "odd"] and len(tool.description) <= 1000
     assert tool_definition(tool).parameters_json_schema == {
         "type": "object",
-        "properties": {"name": {"type": "string"}, "tags": {"type": "array", "items": {}}},
+        "properties": {
+            "name": {"type": "string"},
+            "tags": {"type": "array", "items": {}},
+            "reason": ANY,
+            "undo": ANY,
+        },
     }
     assert tool.problems({}) and tool.problems({"name": "a1"}) and not tool.problems({"name": "支付"})
 

@@ -2,6 +2,7 @@
 
 from bot.api import openapi
 from tests.api.client import Client, start
+from tests.api.test_rights import OTHER_ROUTES
 from tests.flows import alerting
 from tests.flows.asking import question
 from tests.standins.model import Call, Say
@@ -69,4 +70,4 @@ async def test_every_route(database_url, world, monkeypatch):
     await ann("delete", session)
     await world.ask(Say(again := word()), reply_to=first)
     await world.seen_once(again)
-    assert {route.path for route in openapi.routes() if route.handler} <= called
+    assert {route.path for route in openapi.routes() if route.handler} <= called | set(OTHER_ROUTES)

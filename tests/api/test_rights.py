@@ -40,7 +40,7 @@ async def test_the_description_is_served_and_lists_exactly_the_routes(world, mon
     assert (status, json.loads(text)) == (200, openapi.description())
 
 
-async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the_owner(world):
+async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_holder_and_the_owner(world):
     await start(world)
     ann = Client(world, "ann")
     for team in (None, "payments"):
@@ -67,16 +67,14 @@ async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the
             "rating": "up",
             "team": None,
             "environment": None,
-            "draft_id": "d",
-            "note_id": 1,
-            "text": "new",
-            "old_text": "old",
         }
         # Forking needs an idle session, a rewind hides its task and file, and deleting ends it.
         order = dict.fromkeys(("fork", "get", "content", "stop"), 0) | {"unshare": 2, "delete": 3}
         for method, path, needs in sorted(
             operations(), key=lambda each: order.get(each[1].split("/")[-1], 1)
         ):
+            if "session_id" not in needs:
+                continue
             body = {name: values[name] for name in needs} | ({"answer": "no"} if "ask_id" in needs else {})
             body |= {"content": "hi"} if path.endswith("message/send") else {}
             name = path.split("/")[-1]
@@ -87,11 +85,6 @@ async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the
                 return (await Client(world, who, token).raw(path, body, method))[0]
 
             assert await status_as(None) == await status_as("nobody") == await status_as(None, token) == 401
-            if "session_id" not in needs:
-                is_missing = "draft_id" in needs or "note_id" in needs
-                expected = 403 if path == "/safari/feedback/list" else 404 if is_missing else 200
-                assert await status_as("bob") == expected, path
-                continue
             if team is None:
                 assert [await status_as(who) for who in ("bob", "ada", "api")] == [404] * 3, path
                 assert await status_as("bob", "0" * 64) == 404, path
@@ -107,6 +100,51 @@ async def test_every_route_as_a_stranger_a_member_an_admin_a_link_holder_and_the
             ), path
             await world.settled()
         assert (await ann.refused("get", session))[0] == 404
+
+
+# Each route that is about no one session: a body, and its status for a plain member and for an admin.
+OTHER_ROUTES = {
+    "/safari/session/create": ({}, 200, 200),
+    "/safari/session/list": ({}, 200, 200),
+    "/safari/feedback/list": ({}, 403, 200),
+    "/safari/console/home": ({}, 200, 200),
+    "/safari/console/me": ({}, 200, 200),
+    "/safari/console/skills": ({}, 200, 200),
+    "/safari/incident/list": ({"search": "磁盘 100%"}, 200, 200),
+    "/safari/schedule/list": ({}, 200, 200),
+    "/safari/schedule/history": ({"schedule_id": "none"}, 404, 404),
+    "/safari/schedule/control": ({"schedule_id": "none", "action": "run"}, 404, 404),
+    "/status-page/draft/info": ({"draft_id": "none"}, 404, 404),
+    "/safari/postmortem/get": ({"incident": 1}, 404, 404),
+    "/safari/postmortem/draft": ({"incident": 1, "version": 0}, 404, 404),
+    "/safari/postmortem/save": ({"incident": 1, "version": 1, "text": "t"}, 404, 404),
+    "/safari/action-item/add": ({"incident": 1, "text": "t"}, 404, 404),
+    "/safari/action-item/update": ({"item_id": 1}, 404, 404),
+    "/safari/memory/list": ({}, 200, 200),
+    "/safari/memory/edit": ({"note_id": 1, "text": "new", "old_text": "old"}, 404, 404),
+    "/safari/memory/forget": ({"note_id": 1}, 404, 404),
+    "/safari/member/list": ({}, 403, 200),
+    "/safari/member/add": ({"member": "ann", "role": "member"}, 403, 409),
+    "/safari/member/set": ({"member": "slack:U0NONE", "role": "responder"}, 403, 404),
+    "/safari/member/ask": ({"role": "responder"}, 409, 409),  # the file lists both
+    "/safari/member/decide": ({"access_request_id": "none", "grant": True}, 403, 404),
+    "/safari/knowledge/save": ({"name": "a.md", "text": "t"}, 403, 200),
+    "/safari/knowledge/remove": ({"name": "a.md"}, 403, 200),
+}
+
+
+async def test_every_other_route_as_a_stranger_a_member_and_an_admin(either_database, world):
+    await start(world, **{"database_url": either_database} if either_database else {})
+    methods = {path: method for method, path, needs in operations() if "session_id" not in needs}
+    assert set(methods) == set(OTHER_ROUTES)
+    statuses = {
+        path: [
+            (await Client(world, who).raw(path, body, methods[path]))[0]
+            for who in (None, "nobody", "bob", "ada")
+        ]
+        for path, (body, *_) in OTHER_ROUTES.items()
+    }
+    assert statuses == {path: [401, 401, *rest] for path, (_, *rest) in OTHER_ROUTES.items()}
 
 
 async def test_who_reads_a_chats_session_is_fixed_at_its_start(world):

@@ -110,6 +110,7 @@ async def test_always_allow_takes_two_taps_and_covers_one_call_person_environmen
     await world.seen(done)
     await ended(world, card, "for an hour")
     await asking(world, TOUCH, reply_to=said, user="pam")
+    await world.im.say("/stop", reply_to=said)
     await asking(world, bash("echo x >> ran "), reply_to=said)
     await asking(world, TOUCH, chat="other")
     await world.im.say("/stop", reply_to=said)

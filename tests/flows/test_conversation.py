@@ -140,5 +140,6 @@ async def test_calls_that_a_model_writes_as_text_are_made_and_an_example_of_one_
     await world.start()
     call = '{"name": "list_files", "arguments": {}}'
     await world.ask(Say(f"I'll check.\n\n{call}\n{call}"), Say(f"{(done := word())}\n```\n{call}\n```"))
-    assert "list_files" in (await world.seen_once(done)).text and not world.showing("I'll check")
+    assert "list_files" in (await world.seen_once(done)).text
+    assert "list_files" not in (await world.seen_once("I'll check")).text
     assert [each["role"] for each in world.model.requests[-1]["messages"]][-2:] == ["tool", "tool"]

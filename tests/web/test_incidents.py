@@ -54,7 +54,7 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
     await button(page, "Acknowledge").click()
     await expect(page.locator("#facts")).to_contain_text("Owner: ann")
     await page.get_by_role("button", name="Needs an answer").click()
-    await bob.act("message/send", room, content="/steer and the logs")
+    await bob.act("message/send", room, content="/note the logs look fine")
     await expect(page.locator(".message.theirs .meta").last).to_contain_text("bob")
     assert not flag.exists()
     await button(page, "Allow").click()
