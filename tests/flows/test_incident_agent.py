@@ -25,7 +25,7 @@ async def test_two_platforms_share_answers_and_either_approves(world):
         await world.seen_once(diagnosis, im=im)
     assert (runs(world), card.buttons) == ({"prod": 1}, [])
 
-    await wecom.say(question := f"why {world.model.script(Say(reason := word()))}", user="bob")
+    await wecom.say(question := f"why INC-1 {world.model.script(Say(reason := word()))}", user="bob")
     assert question in (await world.seen_once(reason, im=slack)).text
     await world.seen_once(reason, im=wecom)
 
