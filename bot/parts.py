@@ -46,6 +46,7 @@ from core.intake.inbox import Intake
 from core.intake.overhearing import Overhearing
 from core.intake.questions import Questions
 from core.intake.routing import Rates, Router
+from core.intake.switch_offer import SwitchOffer
 from core.maintenance.chores import FORGET_WORKFLOWS, PRUNE, Chores
 from core.maintenance.restore import Restore
 from core.maintenance.retention import Retention
@@ -196,7 +197,6 @@ class Parts:
         )
         self.check_command = CheckCommand(config, redactor, environments)
         self.gap_notices = GapNotices(config, self.platforms, self.outbox)
-        self.binding = BindingCommands(config, environments, self.session_hooks, self.turns)
         self.questions = Questions(
             config,
             self.workers,
@@ -206,6 +206,10 @@ class Parts:
             self.session_hooks,
             self.intake_hooks,
             self.turns,
+            SwitchOffer(environments),
+        )
+        self.binding = BindingCommands(
+            config, environments, self.session_hooks, self.turns, self.questions.put
         )
         self.control = ControlCommands(
             config,

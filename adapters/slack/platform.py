@@ -45,6 +45,7 @@ class Slack(Platform):
     name = "slack"
     capabilities = Capabilities(
         threads=True,
+        slash_command="/sitrep",
         overhears=True,
         receipts=True,
         pings=True,

@@ -107,7 +107,7 @@ class SessionAdmin:
                 "binding.no_such_environment", name=one_line(name, 60), names=", ".join(names) or "-"
             )
         if not rights.may_bind_environment(person, environment.team):
-            raise NeedsResponder("binding.not_your_environment", environment=name, team=environment.team)
+            raise NeedsAccess("binding.not_your_environment", environment=name, team=environment.team)
         if team and environment.team not in (None, team):
             raise Invalid("console.other_team", environment=name, team=environment.team)
         if environment.problem:

@@ -39,6 +39,7 @@ class Capabilities:
     rooms: bool = False  # can make a chat and invite people to it
     images: bool = False
     pins: bool = False
+    slash_command: str = ""  # takes a command for a whole channel, outside its threads
     session_pages: bool = False
     """Has a chat for each session, named by the session's id, and draws its turns and drafts from the log."""
     inputs: frozenset[str] = frozenset()  # the kinds of `Input` that it draws

@@ -10,6 +10,7 @@ from core.contracts.values import Refused, TooMany
 from core.delivery.platforms import Platforms
 from core.intake.arrival import Arrival
 from core.intake.hooks import IntakeHooks
+from core.intake.switch_offer import SwitchOffer
 from core.runtime.watchers import Watchers
 from core.sessions import records as sessions
 from core.sessions import turn_cards
@@ -32,6 +33,7 @@ class Questions:
     session_hooks: AllSessionHooks
     intake_hooks: Sequence[IntakeHooks]
     turns: Turns
+    switch_offer: SwitchOffer
 
     def put(
         self, arrival: Arrival, message: Message, *, first: bool = False, needs_model: bool = True
@@ -41,6 +43,7 @@ class Questions:
         if needs_model and self.model is None and not (arrival.session and arrival.session.agent):
             raise Refused("intake.no_model")
         queue = sessions.queued(tx, arrival.session) if arrival.session else []
+        is_new = arrival.session is None
         session = arrival.session or arrival.begin_session()
         if len(queue) >= self.config.limits.queue_length and not first:
             full = TooMany("intake.queue_full", most=self.config.limits.queue_length)
@@ -79,6 +82,8 @@ class Questions:
             arrival.reply(arrival.text("intake.busy"), name=f"queued:{row.id}")
         elif not arrival.platform.capabilities.receipts and isinstance(arrival.inbound, Message):
             arrival.show(turn_cards.heard(row.id, session.language), name=f"turn:{row.id}")
+        if is_new and needs_model and isinstance(arrival.inbound, Message):
+            self.switch_offer.make(arrival, session)
         return True
 
 

@@ -29,7 +29,7 @@ def may_read_knowledge(person: Person, team: str | None) -> bool:
 
 
 def may_bind_environment(person: Person, owner: str | None) -> bool:
-    return owner is None or may_approve(person, owner) or person.role == "admin"
+    return may_use_tools(person, owner) or person.role == "admin"
 
 
 def may_rebind(person: Person, owner: str | None) -> bool:

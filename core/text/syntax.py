@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from core.text.formats import fold
 from core.text.strings import strings
@@ -20,6 +21,12 @@ _SHAPE = re.compile(
     r"(?:[.!?,:]+(?=\s|$)|[。！？，：]+|(?=[\s\u200b\u3400-\u9fff]|$))(.*)",
     re.DOTALL,
 )
+
+_HAN = "\u3400-\u9fff"
+_QUOTES = "`\"'“”‘’「」"
+# What ends a name. `prod-eu` and `prod.eu` are other names than `prod`, but Chinese needs no space after it.
+_GAP = re.compile(rf"(?:[\s\u200b。！？，：；、]|[.!?,:;]+(?=[\s{_HAN}]|$))+|(?<=[^{_HAN}])(?=[{_HAN}])|$")
+_MOST_NAME_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,22 @@ def mistyped(text: str, skills: Collection[str] = ()) -> str | None:
     if command is None or command.argument or command.name in skills:
         return None
     return next(iter(difflib.get_close_matches(command.name, [*COMMAND_NAMES, *skills], 1, 0.75)), None)
+
+
+def leading_name(text: str, names: Iterable[str]) -> tuple[str, str] | None:
+    """The longest of the names that the text begins with, and the text after it."""
+    known = {fold(name): name for name in reversed(list(names))}
+    gaps = takewhile(lambda gap: gap.start() <= _MOST_NAME_CHARS, _GAP.finditer(text))
+    for gap in reversed(list(gaps)):
+        if name := known.get(fold(text[: gap.start()]).strip(_QUOTES)):
+            return name, text[gap.end() :]
+    return None
+
+
+def is_chinese(text: str) -> bool:
+    """More Chinese characters than other words, so that a name in either language decides nothing."""
+    is_japanese = re.search("[\u3041-\u30fa]", text)
+    return not is_japanese and len(re.findall(f"[{_HAN}]", text)) > len(NAME.findall(text))
 
 
 def _shaped(text: str) -> Command | None:

@@ -103,6 +103,12 @@ async def test_names_of_metrics_and_labels(url):
     assert "[cut: 388 more]" in await run(url, "list", what="labels", match="wide")
 
 
+async def test_a_search_of_metric_names_finds_label_values(url):
+    assert (await run(url, "list", what="metrics", match="WEB")).endswith('{service="web"} is on: latency')
+    many = await run(url, "list", what="metrics", match="pod|prod")
+    assert "label values: 401" in many and '{env="prod"} is on: latency' in many and "[cut: " in many
+
+
 async def test_alerts_rules_and_targets(url):
     wanted = {
         "alerts": r"firing Always, active since .* UTC, value 7 It is seven",

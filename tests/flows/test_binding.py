@@ -69,7 +69,7 @@ async def test_bare_commands_offer_what_this_person_may_choose(world):
         (card,) = world.im.chat(said.chat)
         assert card.buttons == offered
     await world.im.click(card, "prod", user="bob")
-    await world.seen("Only a responder of payments")
+    await world.seen("Only members of payments")
     await world.im.click(card, "prod")
     assert "prod" in await world.command("/status", reply_to=said)
 
@@ -77,7 +77,7 @@ async def test_bare_commands_offer_what_this_person_may_choose(world):
 async def test_who_may_bind(world):
     await start(world)
     for command, may, may_not in [
-        ("/env prod", ["ann", "ada"], ["meg", "sam", "bob"]),
+        ("/env prod", ["ann", "ada", "meg"], ["sam", "bob"]),
         ("/scope Payments", ["meg", "ada"], ["sam", "bob"]),
     ]:
         for user in may + may_not:
@@ -107,7 +107,7 @@ async def test_a_teams_tools_are_for_its_members(world):
 async def test_a_slash_command_sets_the_default_for_new_threads_only(world):
     await start(world)
     old = await world.im.say("/scope personal")
-    assert "Only a responder" in await world.command("/sitrep env prod", mention=False, user="bob")
+    assert "Only members" in await world.command("/sitrep env prod", mention=False, user="bob")
     assert "New threads" in await world.command("/sitrep env PROD", mention=False)
     assert "prod" in await world.command("/status")
     assert "prod" not in await world.command("/status", reply_to=old)

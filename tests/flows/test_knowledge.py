@@ -88,7 +88,7 @@ async def test_learn_needs_no_model(world):
 @one_session_a_chat
 async def test_a_stored_document_is_approved_replaced_and_removed(world):
     await start(world)
-    assert "runbook" not in await told(world, chat="other")
+    assert "read_runbook" not in await told(world, chat="other")
     await world.command("/scope payments")
     before = len(world.im.shown)
     await world.im.say("/knowledge save duty.md Ledger is fragile.", user="meg")

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from adapters.environments.evidence.label_search import label_values
 from adapters.environments.evidence.listing import NO_DATA, matching, selector, shown
 from adapters.environments.evidence.series import Window, describe_ranges, describe_values, number
 from adapters.environments.evidence.server import SECONDS, Server
@@ -35,7 +36,9 @@ class Listing(Arguments):
 
 QUERY = ToolSpec("prometheus_query", "Run PromQL. With since (15m, or RFC 3339): how it changed.", Query)
 LIST = ToolSpec(
-    "prometheus_list", "List what Prometheus has. match: a word, or for labels a metric.", Listing
+    "prometheus_list",
+    "List what Prometheus has. match: a word (metrics finds label values too), or for labels a metric.",
+    Listing,
 )
 
 
@@ -85,9 +88,12 @@ class Prometheus(Server):
             data = (await self.get(f"/api/v1/{path}", query))["data"]
             lines = await asyncio.to_thread(lambda: matching(read(data), match))
         subject = f"{what} for {clip(match, 100)!r}" if match else what
-        if not lines:
-            return f"at {utc(time.time())}\n{NO_DATA}: it lists no {subject}."
-        return f"at {utc(time.time())}\n{subject}: {len(lines)}\n{shown(lines, what)}"
+        parts = [f"{subject}: {len(lines)}", shown(lines, what)] if lines else []
+        if what == "metrics" and (
+            values := await label_values(self, match, int(time.time()) - _LOOK_BACK_SECONDS)
+        ):
+            parts = [*(parts or [f"{subject}: 0"]), values]
+        return "\n".join([f"at {utc(time.time())}", *(parts or [f"{NO_DATA}: it lists no {subject}."])])
 
     async def _labels(self, match: str) -> list[str]:
         """All names, the values of the label `match`, or the labels of the metric `match`."""

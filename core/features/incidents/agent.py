@@ -22,14 +22,10 @@ from core.sessions.turns import Turns
 from core.store.database import Transaction
 from core.store.tables import Session
 from core.text.formats import new_id, one_line, timestamp
+from core.text.strings import strings
 
 MOST_UNSENT_STEERS = 5
 BRIEFING_CHARS, STEER_CHARS = 16_000, 4000
-FIRST_TASK = (
-    "Diagnose {incident}. What is known is above. Check the likeliest suspect with tools. "
-    "Say what is affected, the likeliest cause and the next step."
-)
-LATER_TASK = "{incident} has grown; its facts are above. Say whether that changes the diagnosis."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +40,8 @@ class IncidentAgent:
         spent = incident.agent_turns >= self.incident_settings.agent_turns
         if self.model is None or spent or any(row.platform == INCIDENT for row in queue):
             return
-        task = (LATER_TASK if incident.agent_turns else FIRST_TASK).format(incident=label(incident.id))
+        key = "incidents.later_task" if incident.agent_turns else "incidents.first_task"
+        task = strings.plain(session.language, key, incident=label(incident.id))
         incident.agent_turns += 1
         id, place = new_id("m"), Place(platform=INCIDENT, chat=label(incident.id))
         message = Message(id=id, place=place, sender=Sender(id=INCIDENT), text=task)

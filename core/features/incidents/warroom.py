@@ -17,6 +17,8 @@ from core.intake.arrival import Arrival
 from core.sessions import rights
 from core.sessions.log import add_to_timeline
 from core.text.formats import fold
+from core.text.strings import strings
+from core.text.syntax import is_chinese
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +51,11 @@ class Warroom:
             chats=() if place.direct or adopt or can.session_pages else (f"{place.platform}:{place.chat}",),
             new_room=(place.platform,) if can.rooms and not adopt else (),
         )
-        name = arrival.text("incidents.adopted_title") if adopt else title
+        language = "zh" if is_chinese(title) else arrival.language
+        name = strings.plain(language, "incidents.adopted_title") if adopt else title
         kind = f"{place.platform}:{place.chat}" if adopt else ""  # a stand-in title makes no two alike
         incident, session = self.opener.open_incident(
-            tx, route, name, kind=kind, by=person, language=arrival.language
+            tx, route, name, kind=kind, by=person, language=language
         )
         add_to_timeline(tx, session, "opened_by", name=person.name)
         if adopt:
@@ -62,6 +65,8 @@ class Warroom:
         self.rooms.show(tx, incident, session)
         page = cards.linked(incident, self.config)
         if adopt or route.chats or route.new_room or can.session_pages:
-            arrival.say("incidents.opened", incident=page)
+            arrival.reply(strings.markdown(language, "incidents.opened", incident=page))
         else:
-            arrival.say("incidents.opened_roomless", incident=page, number=incident.id)
+            arrival.reply(
+                strings.markdown(language, "incidents.opened_roomless", incident=page, number=incident.id)
+            )

@@ -13,6 +13,7 @@ from core.contracts.tools import Toolset
 from core.contracts.values import Invalid, NeedsAccess, Refused
 from core.delivery.outbox import Outbox
 from core.intake.arrival import Arrival
+from core.intake.commands.binding import how_to_set_default
 from core.intake.hooks import CommandSpec, IntakeHooks
 from core.sessions import records as sessions
 from core.sessions import rights
@@ -54,13 +55,14 @@ class AboutCommands:
                 for each in self.command_table.values()
                 if each.listed
             ),
+            how_to_set_default(arrival),
         ]
         if skills := sorted(self.skills_of(arrival).items()):
             lines = [f"- {code_span(f'/{name}')} {literal(one_line(line, 100))}" for name, line in skills]
             parts += [arrival.text("skills.heading"), "\n".join(lines[:MOST_SKILLS_SHOWN])]
             if rest := skills[MOST_SKILLS_SHOWN:]:
                 parts.append(arrival.text("skills.more", names=", ".join(f"/{name}" for name, _ in rest)))
-        arrival.reply("\n\n".join(parts))
+        arrival.reply("\n\n".join(filter(None, parts)))
 
     def skills_of(self, arrival: Arrival) -> dict[str, str]:
         """Each name that can follow a slash here, with its description."""
@@ -179,5 +181,5 @@ def whoami(arrival: Arrival) -> None:
         teams=", ".join(person.teams) or none,
         platform=arrival.place.platform,
         id=Markdown(code_span(arrival.inbound.sender.id)),
-        chat=Markdown(code_span(arrival.place.chat)),
+        chat=Markdown(code_span(f"{arrival.place.platform}:{arrival.place.chat}")),
     )

@@ -1,7 +1,7 @@
 """`/env` and `/scope`: where a session's tools run, and for which team."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from core.contracts.cards import Button, Card
@@ -15,11 +15,13 @@ from core.sessions import records as sessions
 from core.sessions.events import AskResolved
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.turns import Turns
-from core.text.formats import fold, one_line
+from core.text import syntax
+from core.text.formats import one_line
 from core.text.markdown import literal
 from core.text.strings import Markdown, strings
 
 PERSONAL = "personal"
+DEFAULT = ("default", "默认")
 MOST_BUTTONS = 12
 
 
@@ -29,12 +31,14 @@ class BindingCommands:
     environments: Environments
     session_hooks: AllSessionHooks
     turns: Turns
+    put_question: Callable[[Arrival, Message], bool]
 
-    def env(self, arrival: Arrival, _: Message, name: str) -> None:
-        if name:
-            self._bind_environment(
-                arrival, _find(name, self.environments, self._environments_for(arrival), "environment")
-            )
+    def env(self, arrival: Arrival, message: Message, text: str) -> None:
+        if text:
+            offered = self._environments_for(arrival)
+            name, question = _chosen(arrival, text, self.environments, offered, "environment")
+            self._bind_environment(arrival, name)
+            self._ask(arrival, message, question)
             return
         lines = []
         for each in map(self.environments.__getitem__, self._environments_for(arrival)):
@@ -45,12 +49,12 @@ class BindingCommands:
             )
         _offer(arrival, "env", self._environments_for(arrival), arrival.binding[0], lines)
 
-    def scope(self, arrival: Arrival, _: Message, name: str) -> None:
-        if name:
-            name = PERSONAL if fold(name) == "个人" and name not in self.config.teams else name
-            self._bind_team(
-                arrival, _find(name, [*self.config.teams, PERSONAL], self._teams_for(arrival), "team")
-            )
+    def scope(self, arrival: Arrival, message: Message, text: str) -> None:
+        if text:
+            names = [*self.config.teams, PERSONAL, "个人"]
+            name, question = _chosen(arrival, text, names, self._teams_for(arrival), "team")
+            self._bind_team(arrival, name if name in self.config.teams else PERSONAL)
+            self._ask(arrival, message, question)
         else:
             teams = self._teams_for(arrival)
             _offer(
@@ -75,13 +79,21 @@ class BindingCommands:
             and not arrival.person.responds
         ):
             raise NeedsResponder("binding.protected")
-        if not rights.may_rebind(arrival.person, self.environments.owner_of(environment)):
+        person, owner = arrival.person, self.environments.owner_of(environment)
+        # Whoever may choose an environment may leave it again, but moves nobody else's session.
+        session = arrival.session
+        is_own = session.creator in arrival.directory.keys(person) if session else True
+        if not (rights.may_rebind(person, owner) or (is_own and rights.may_use_tools(person, owner))):
             raise NeedsResponder("binding.responders_only", environment=environment)
+
+    def _ask(self, arrival: Arrival, message: Message, question: str) -> None:
+        if question:
+            self.put_question(arrival, message.model_copy(update={"text": question, "place": arrival.place}))
 
     def _bind_environment(self, arrival: Arrival, name: str) -> None:
         environment = self.environments[name]
         if not rights.may_bind_environment(arrival.person, environment.team):
-            raise NeedsResponder("binding.not_your_environment", environment=name, team=environment.team)
+            raise NeedsAccess("binding.not_your_environment", environment=name, team=environment.team)
         notes = (
             [arrival.text("binding.problem", environment=name, problem=environment.problem)]
             if environment.problem
@@ -129,7 +141,10 @@ class BindingCommands:
         # For everyone in the chat, also when it answers a tap.
         lines = [described(arrival), *notes]
         footer = strings.plain(arrival.language, "binding.set_by", name=arrival.person.name)
-        arrival.show(Card(language=arrival.language, body="\n\n".join(lines), footer=footer))
+        card = Card(language=arrival.language, body="\n\n".join(lines), footer=footer)
+        arrival.show(
+            card, name=f"reply:{arrival.row.id}:bound"
+        )  # a refusal of its question is another message
 
     def _environments_for(self, arrival: Arrival) -> list[str]:
         environments = self.environments
@@ -156,18 +171,30 @@ def _offer(arrival: Arrival, command: str, names: list[str], current: str, lines
     if _is_fixed(arrival):
         arrival.reply(f"{described(arrival)}\n\n{arrival.text('binding.fixed')}")
         return
-    buttons = [
+    buttons = choices(arrival, command, [name for name in names if name != current])
+    how = arrival.text(f"binding.choose_{command}" if buttons else "binding.no_other")
+    body = "\n\n".join(filter(None, [described(arrival), how, "\n".join(lines)]))
+    arrival.show(Card(language=arrival.language, body=body, buttons=buttons[:MOST_BUTTONS]))
+
+
+def choices(arrival: Arrival, command: str, names: Iterable[str]) -> tuple[Button, ...]:
+    return tuple(
         Button(
             label=one_line(name, 40),
             action=f"{command}:{arrival.row.id}:{digest_of(name)}",
             typed=f"/{command} {name}",
         )
         for name in names
-        if name != current
-    ]
-    how = arrival.text(f"binding.choose_{command}" if buttons else "binding.no_other")
-    body = "\n\n".join(filter(None, [described(arrival), how, "\n".join(lines)]))
-    arrival.show(Card(language=arrival.language, body=body, buttons=tuple(buttons[:MOST_BUTTONS])))
+    )
+
+
+def how_to_set_default(arrival: Arrival) -> str:
+    can = arrival.platform.capabilities
+    if can.session_pages:
+        return ""
+    if can.slash_command:
+        return arrival.text("binding.default_by_slash", command=Markdown(can.slash_command))
+    return arrival.text("binding.default_by_word" if can.threads else "binding.default_is_chat")
 
 
 def _is_fixed(arrival: Arrival) -> bool:
@@ -183,10 +210,21 @@ def tapped(arrival: Arrival, subject: str, names: Iterable[str]) -> str:
     return name
 
 
-def _find(typed: str, names: Iterable[str], offered: list[str], what: str) -> str:
-    if found := [name for name in names if fold(name) == fold(typed).strip("`\"'“”")]:
-        return found[0]
-    raise Invalid(f"binding.no_such_{what}", name=one_line(typed, 60), names=", ".join(offered) or "-")
+def _chosen(
+    arrival: Arrival, text: str, names: Collection[str], offered: list[str], what: str
+) -> tuple[str, str]:
+    """The name, and the question after it. After the word `default`, the choice is for the whole chat."""
+    default = syntax.leading_name(text, DEFAULT)
+    if default and (found := syntax.leading_name(default[1], names)):
+        if arrival.place.thread and not arrival.place.direct:
+            arrival.relocate(arrival.place.model_copy(update={"thread": ""}))
+        return found
+    if found := syntax.leading_name(text, names):
+        return found
+    typed = (default and default[1]) or text
+    raise Invalid(
+        f"binding.no_such_{what}", name=one_line(typed.split()[0], 60), names=", ".join(offered) or "-"
+    )
 
 
 def digest_of(name: str) -> str:
