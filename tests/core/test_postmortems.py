@@ -20,6 +20,8 @@ RECORD = "Onset 2026-01-01 09:30:00 UTC\nTime to recover: 12 min 4 s\ncheckout: 
         "## 4,812 orders",
         "| lost |\n|---|\n| 4,812 |",
         "建议赔付４８１２笔订单。",
+        "Four thousand orders failed.",
+        "约三千笔订单失败。",
         "It began at 17:45.",
         "See https://example.com/pay for more.",
     ],

@@ -116,6 +116,8 @@ async def test_a_chat_with_guests_learns_nothing_of_other_incidents(world):
     )
     await fire(world)
     await world.command("/action INC-1 add Rotate the key")
+    await world.command("/resolve INC-1")
+    assert "Rotate the key" in await world.command("/postmortem")
     for command in ("/postmortem INC-1", "/action INC-1", "/insight"):
         assert "guests" in await world.command(command, chat="shared")
     for command in ("/action all", "/action done 1"):

@@ -12,7 +12,7 @@ from core.contracts.people import Person
 from core.contracts.values import Invalid, Refused
 from core.features.incidents import readers
 from core.features.incidents.arguments import meant, named, require_insider
-from core.features.incidents.tables import Incident
+from core.features.incidents.tables import Incident, Room
 from core.features.postmortems import drafts, items
 from core.features.postmortems.drafts import Drafts
 from core.features.postmortems.items import Items
@@ -64,7 +64,7 @@ class Commands:
         require_insider(arrival)
         words = re.sub(r"inc\s+(?=\d)", "inc", fold(argument)).split()
         others = [word for word in words if word not in AGAIN]
-        incident, session, rest = meant(arrival, " ".join(others), "postmortem")
+        incident, session, rest = meant(arrival, " ".join(others) or _last_here(arrival), "postmortem")
         if rest:
             raise Invalid("postmortem.usage")
         _require_shown(arrival, incident)
@@ -131,6 +131,15 @@ class Commands:
         for item in chosen:
             self.items.change(arrival.tx, item, arrival.person, state, person or owner or None)
         _reply(arrival, arrival.text("actions.changed"), chosen, with_incident=True)
+
+
+def _last_here(arrival: Arrival) -> str:
+    """Once an incident is resolved, a shared chat no longer leads to it by itself."""
+    if arrival.ask_which or (arrival.session and arrival.session.incident):
+        return ""
+    here = select(Room.incident_id).filter_by(platform=arrival.place.platform, chat=arrival.place.chat)
+    over = select(Incident.id).where(col(Incident.id).in_(here), Incident.state == "resolved")
+    return str(arrival.tx.exec(over.order_by(col(Incident.resolved_at).desc()).limit(1)).first() or "")
 
 
 def _mentioned(arrival: Arrival) -> dict[str, Person | None]:

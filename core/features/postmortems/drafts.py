@@ -161,7 +161,7 @@ def require_current(last: Postmortem | None, version: int) -> None:
 
 def _add(tx: Transaction, session: Session, last: Postmortem | None, text: str, digest: str) -> Postmortem:
     added = Postmortem(
-        incident_id=session.incident,
+        incident_id=session.incident or 0,
         version=last.version + 1 if last else 1,
         session_id=session.id,
         text=text,

@@ -16,7 +16,6 @@ from core.plugin import LifecycleHooks
 from core.sessions.hooks import SessionHooks
 from core.store.database import Transaction
 from core.store.tables import Session
-from core.text.formats import one_line
 from core.text.strings import Language, strings
 
 MOST_ON_CARD, CARD_CHARS = 3, 100
@@ -34,8 +33,7 @@ class PostmortemSessions(SessionHooks):
             return None
         if not (found := self.items.left_open(tx, incident, place)):
             return None
-        brief = (ActionItem(**e.model_dump() | {"text": one_line(e.text, CARD_CHARS)}) for e in found)
-        lines = [line(item, language, with_incident=True) for item in brief][:MOST_ON_CARD]
+        lines = [line(item, language, with_incident=True, chars=CARD_CHARS) for item in found[:MOST_ON_CARD]]
         if more := len(found) - len(lines):
             lines.append("- " + strings.markdown(language, "actions.more", count=more))
         return Card(body=strings.markdown(language, "actions.left_open") + "\n\n" + "\n".join(lines))

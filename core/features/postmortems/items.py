@@ -22,7 +22,7 @@ from core.sessions import audit
 from core.sessions.hooks import AllSessionHooks
 from core.store.database import Transaction
 from core.store.tables import Session
-from core.text.formats import fold
+from core.text.formats import fold, shorten
 from core.text.redaction import Redactor
 from core.text.strings import Language, strings
 
@@ -50,8 +50,15 @@ class Items:
                 return other
         if len(others) >= MOST_ITEMS:
             raise TooMany("actions.too_many", most=MOST_ITEMS)
-        where = {"incident_id": session.incident, "session_id": session.id}
-        tx.add(item := ActionItem(**where, text=text, owner=name, owner_key=key, changed_by=by.name))
+        item = ActionItem(
+            incident_id=session.incident or 0,
+            session_id=session.id,
+            text=text,
+            owner=name,
+            owner_key=key,
+            changed_by=by.name,
+        )
+        tx.add(item)
         self._changed(tx, session, item, by)
         return item
 
@@ -147,10 +154,17 @@ def _alike(tx: Transaction, number: int) -> ColumnElement[bool]:
     return col(Incident.id).in_([each for each in first if first[each] == first.get(number)])
 
 
-def line(item: ActionItem, language: Language, *, with_incident: bool = False) -> str:
+def line(
+    item: ActionItem, language: Language, *, with_incident: bool = False, chars: int = MOST_CHARS
+) -> str:
     state = strings.plain(language, f"actions.state_{item.state}")
     said = strings.markdown(
-        language, "actions.line", number=item.id, text=item.text, owner=item.owner, state=state
+        language,
+        "actions.line",
+        number=item.id,
+        text=shorten(item.text, chars),
+        owner=item.owner,
+        state=state,
     )
     return f"- {said} · {label(item.incident_id)}" if with_incident else f"- {said}"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -25,6 +26,17 @@ INSTRUCTIONS = (
     "Where it says that something is unknown or not confirmed, say so. No headings, lists or links."
 )
 CORRECTION = "[Sitrep] The record does not bear these out: {names}. Write it again without them."
+# The check reads only digits, so a figure in words must stand in the record as it is.
+_WORD = (
+    "three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen|"
+    "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:dozen|hundred|thousand|million|billion)s?"
+)
+_IN_WORDS = (
+    rf"(?i)(?<!\d )\b(?:(?:one|two)[ -](?:second|minute|hour|day|percent)s?|"
+    rf"(?:{_WORD})(?:[ -](?:{_WORD}|one|two))*)\b|"
+    "百分之[一二三四五六七八九十百]+|[一二两三四五六七八九十数几][十百千万亿][一二两三四五六七八九十百千万亿]*|"
+    "[两三四五六七八九十][一二三四五六七八九]?(?:个|分钟|小时|秒|天|次|倍|成|台|笔)"
+)
 
 
 @dataclass
@@ -66,6 +78,11 @@ def checked(text: str, record: str, language: Language, zone: tzinfo) -> tuple[s
     plain = "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
     offset = datetime.now(UTC).astimezone(zone).utcoffset() or timedelta()
     found = unverified_throughout(plain, Result(record), int(offset.total_seconds()))
+    found += [
+        Unverified(each[0], (), each.end())
+        for each in re.finditer(_IN_WORDS, plain)
+        if not re.search(rf"(?<![a-z]){each[0]}(?![a-z])", record, re.IGNORECASE)
+    ]
     return "\n\n".join(map(literal, marks.marked(plain, found, language).splitlines())), found
 
 
