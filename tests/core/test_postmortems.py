@@ -22,6 +22,8 @@ RECORD = "Onset 2026-01-01 09:30:00 UTC\nTime to recover: 12 min 4 s\ncheckout: 
         "建议赔付４８１２笔订单。",
         "Four thousand orders failed.",
         "约三千笔订单失败。",
+        "3 pods crashed.",
+        "有 3 个实例崩溃。",
         "It began at 17:45.",
         "See https://example.com/pay for more.",
     ],

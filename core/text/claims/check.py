@@ -9,6 +9,7 @@ from core.text.claims.facts import Clock, Day, Fact, Figure, Name, facts, narrow
 from core.text.claims.figures import ABOUT, ABOUT_AFTER, Figures
 from core.text.claims.marks import MARKED, Result, Unverified
 from core.text.claims.sentences import Sentence, cited_sentences, every_sentence
+from core.text.claims.units import PLAIN
 
 DAY = 86400
 ROUGH_SECONDS = 180  # what "around 14:05" allows
@@ -38,10 +39,17 @@ def unverified(text: str, results: Mapping[int, Result], utc_offset: int = 0) ->
 
 def unverified_throughout(plain: str, source: Result, utc_offset: int = 0) -> list[Unverified]:
     """For plain text that has one source, and so is checked whether or not it cites it."""
-    evidence = [read(source)]
-    return [
-        each for sentence in every_sentence(plain) for each in _of_sentence(sentence, evidence, utc_offset)
-    ]
+    evidence, found = [read(source)], dict[int, Unverified]()
+    given = {each.value for each in facts(narrowed(source.text)) if isinstance(each, Figure)}
+    for sentence in every_sentence(plain):
+        # In a tool's result a count may be that of its lines. Here it must be stated.
+        for fact in facts(text := narrowed(sentence.text)):
+            is_count = isinstance(fact, Figure) and fact.units in ((), (PLAIN,)) and fact.value not in given
+            if is_count and not re.fullmatch(r"\d+\.", text.strip()) and not MARKED.match(text, fact.end):
+                end = sentence.start + fact.end
+                found[end] = Unverified(sentence.text[fact.start : fact.end], (), end)
+        found |= {each.end: each for each in _of_sentence(sentence, evidence, utc_offset)}
+    return [*found.values()]
 
 
 def _of_sentence(sentence: Sentence, evidence: Sequence[Evidence], offset: int) -> Iterator[Unverified]:
