@@ -56,6 +56,7 @@ class Fork(Of, Repeatable):
     invocation_id: Id | None = Field(None, description="The last turn to keep. By default, all.")
     team: Name | None = Field(description="Null for a personal session.")
     environment: Name | None = Field(description="Null for the default.")
+    carry: bool = Field(False, description="Anyone signed in can read the fork, also if it has no team.")
 
 
 class History(Of):

@@ -101,7 +101,8 @@ class SessionRoutes:
         source = call.to_read(body.session_id, lock=True)
         kind = "api" if source.entry_kind == "api" else "web"
         start = managing.Start(kind, source.language, body.team, body.environment, body.request_id)
-        return self.session_reader.detail(call, self.branching.fork(call, source, body.invocation_id, start))
+        made = self.branching.fork(call, source, body.invocation_id, start, carry=body.carry)
+        return self.session_reader.detail(call, made)
 
     @route("session/get", mode="read")
     def get(self, call: Call, body: bodies.Of) -> Detail:
@@ -230,7 +231,7 @@ class MessageRoutes:
 
     @route("session/message/retry", 202)
     def retry(self, call: Call, body: bodies.Retry) -> Receipt:
-        """Send a turn's message again, as a new turn of yours."""
+        """Send a turn's message again, as a new turn of yours, or put back one that you withdrew."""
         return branching.retry(self._request(call, body), body.invocation_id)
 
     @route("session/rewind", 202)

@@ -1,5 +1,7 @@
 """Retrying a turn, rewinding a session and forking it."""
 
+import itertools
+import re
 from dataclasses import dataclass
 
 from sqlmodel import col, or_, select, update
@@ -8,9 +10,10 @@ from core.console import managing
 from core.console.copying import Copier
 from core.console.managing import SessionAdmin
 from core.console.messages import QueueEditor, Receipt, SessionRequest
-from core.contracts.messages import Quote
+from core.contracts.messages import Message, Quote
 from core.contracts.people import Directory
 from core.contracts.values import Forbidden, NeedsResponder, NotFound, Refused
+from core.intake.questions import TITLE_CHARS
 from core.sessions import audit, rights
 from core.sessions import records as sessions
 from core.sessions.access import Viewer
@@ -22,9 +25,11 @@ from core.sessions.turn import Turn
 from core.sessions.turns import Turns
 from core.store.tables import Event, InboxMessage, Session
 from core.text.formats import one_line
+from core.text.strings import strings
 
 MOST_CHANGES_LISTED = 20
 NOT_UNDONE = "Some turns were rewound. These changes of theirs had started, and nothing has undone them: {}"
+CARRIED = "This session was personal. Responders can read it now, so they can approve a change."
 
 
 def visible_turn(viewer: Viewer, session: Session, turn_id: str) -> Turn:
@@ -37,8 +42,25 @@ def visible_turn(viewer: Viewer, session: Session, turn_id: str) -> Turn:
 def retry(request: SessionRequest, turn_id: str) -> Receipt:
     if receipt := request.repeated():
         return receipt
+    if row := request.viewer.tx.row(
+        InboxMessage, id=turn_id, session_id=request.session.id, state="cancelled"
+    ):
+        return _put_back(request, row)
     turn = _question_in(request, turn_id)
     return _resend(request, turn, turn.start.message.text)
+
+
+def _put_back(request: SessionRequest, withdrawn: InboxMessage) -> Receipt:
+    """Send a withdrawn message again, to the place in the queue that it had."""
+    viewer, message = request.viewer, withdrawn.inbound
+    if not (
+        isinstance(message, Message) and message.purpose == "ask" and withdrawn.person.key in viewer.keys
+    ):
+        raise NotFound("console.no_message")
+    quotes = (*message.attached, *filter(None, [message.quote]))
+    receipt = request.put(message.text, quotes, uploads_of(viewer.tx, request.session.id, withdrawn.id))
+    viewer.tx.get_one(InboxMessage, receipt.invocation_id).position = withdrawn.position
+    return receipt
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +103,29 @@ class Branching:
         audit.note_session(tx, session, viewer.person, "rewound", turn_id)
         session.note = _changes_not_undone(viewer, session)
         queue = sessions.queued(tx, session)
+        if _has_automatic_title(session) and not tx.rows(
+            Event, session_id=session.id, kind="started", rewound=False
+        ):
+            session.title = one_line(self.queue_editor.redactor.redact(text), TITLE_CHARS)
+            session.titled = session.auto_titled = False
         receipt = _resend(request, target, text)
         if queue:
             tx.get_one(InboxMessage, receipt.invocation_id).position = queue[0].position - 1
         return receipt
 
-    def fork(self, viewer: Viewer, source: Session, turn_id: str | None, start: managing.Start) -> Session:
-        """A new session that holds the conversation up to the end of that turn, or of the last."""
+    def fork(
+        self,
+        viewer: Viewer,
+        source: Session,
+        turn_id: str | None,
+        start: managing.Start,
+        *,
+        carry: bool = False,
+    ) -> Session:
+        """A new session that holds the conversation up to the end of that turn, or all of it.
+
+        One that is carried can be read by anyone signed in, also if it has no team.
+        """
         tx = viewer.tx
         if made := managing.already_created(viewer, start, source.id):
             return made
@@ -102,16 +140,44 @@ class Branching:
         )
         last = tx.exec(kept.order_by(col(Event.seq).desc()).limit(1)).first()
         end = visible_turn(viewer, source, turn_id or (last and last.turn_id) or "").end
-        if end is None or end.outcome not in ("answered", "capped"):
+        if end is None or (turn_id and end.outcome not in ("answered", "capped")):
             raise Refused("console.fork_unfinished")
         session = self.session_admin.create(viewer, start)
-        session.title, session.titled = source.title, True
-        last_turn = self.copier.copy(tx, source, session, end.seq)
+        if carry:
+            session.audience = "everyone"
+        copied, title = self.copier.copy(tx, source, session, end.seq), source.title
+        session.titled, session.auto_titled = True, _has_automatic_title(source)
+        if session.auto_titled and tx.exec(kept.order_by(col(Event.seq)).limit(1)).one().seq != copied[0].seq:
+            # Its title is from a personal turn, which was left out.
+            title = one_line(TurnStarted.model_validate(copied[0].data).message.text, TITLE_CHARS)
+        session.title = _fork_title(viewer, session, title)
+        if source.audience == "creator" and session.audience != "creator":
+            session.note = CARRIED
         append_mark(
-            tx, session, FORKED, {"title": source.title, "session_id": source.id, "turn_id": last_turn}
+            tx, session, FORKED, {"title": title, "session_id": source.id, "turn_id": copied[-1].turn_id}
         )
         audit.note_session(tx, session, viewer.person, "forked", source.id)
         return session
+
+
+def _has_automatic_title(session: Session) -> bool:
+    return session.auto_titled or not session.titled
+
+
+def _fork_title(viewer: Viewer, session: Session, title: str) -> str:
+    """With a number that this person has not used. It leads, since lists cut a title's end."""
+
+    def numbered(number: int, text: str) -> str:
+        return strings.plain(session.language, "console.fork_name", number=number, title=text)
+
+    bare = re.sub("^" + re.escape(numbered(0, "").strip()).replace("0", r"\d+"), "", title).strip()
+    titles = (one_line(numbered(number, bare), TITLE_CHARS) for number in itertools.count(1))
+    own = col(Session.creator) == session.creator
+    return next(
+        each
+        for each in titles
+        if each != title and not viewer.tx.exists(Session, own, col(Session.title) == each)
+    )
 
 
 def _question_in(request: SessionRequest, turn_id: str) -> Turn:

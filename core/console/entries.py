@@ -18,6 +18,7 @@ from core.contracts.views import Shown
 from core.delivery.platforms import Platforms
 from core.sessions import turn_cards
 from core.sessions.ask_cards import AskCard
+from core.sessions.asks import NEEDS_TEAM
 from core.sessions.events import (
     AlwaysAllowPending,
     AskOpened,
@@ -118,6 +119,7 @@ class Tool(Entry):
     draft_id: str | None = None
     task_id: str | None = None
     artifact: Artifact | None = None
+    needs_team: bool = False  # it did not run, since nobody who could approve it can read the session
 
 
 class Plan(Entry):
@@ -299,10 +301,13 @@ class TurnEntries:
         turn, reply = self.turn, replied.reply
         step = turn.step_of(replied)
         if replied.seq > self.after:
+            place = self._before_steers(replied)
             if thought := "\n\n".join(each.text for each in reply.thoughts).strip():
-                yield self._text("reasoning", thought, self._head(f"{replied.seq}:reasoning", replied))
+                yield self._text(
+                    "reasoning", thought, self._head(f"{replied.seq}:reasoning", replied) | place
+                )
             if reply.text.strip() and not turn.is_answer(replied) and not turn.is_withdrawn(replied):
-                yield self._text("text", reply.text, self._head(f"{replied.seq}:text", replied))
+                yield self._text("text", reply.text, self._head(f"{replied.seq}:text", replied) | place)
         # Any event of its step can move a call along, since they run one after another.
         moves = [event for event in step if not isinstance(event, TextCheckpoint)]
         for index, call in enumerate(reply.calls):
@@ -326,6 +331,7 @@ class TurnEntries:
                 ref=result.ref,
                 draft_id=result.draft.id if result.draft else None,
                 artifact=result.artifact,
+                needs_team=result.environment is None and NEEDS_TEAM in result.text,
             )
 
     def _open_status(self, index: int) -> Literal["queued", "running", "waiting", "stopped"]:
@@ -344,7 +350,12 @@ class TurnEntries:
         )
         head = self._head("stream", last, emptied)
         if head["seq"] > self.after and (self.after or not emptied):
-            yield self._text("stream", "" if emptied else turn.draft, head)
+            yield self._text("stream", "" if emptied else turn.draft, head | self._before_steers(last))
+
+    def _before_steers(self, written: ModelReplied | TextCheckpoint) -> dict[str, Any]:
+        """Text stands above a steer that came while it was being written, which the agent had not read."""
+        steers = self.turn.until(written).unsent_steers if self.turn.last(Steered) else ()
+        return {"at": steers[0].at, "place": steers[0].seq - 1} if steers else {}
 
     def _text(self, type: Literal["reasoning", "text", "stream"], text: str, head: dict[str, Any]) -> Text:
         text = self.session_hooks.checked_text(self.session, self.turn, text)

@@ -14,6 +14,7 @@ from core.contracts.config import Config
 from core.contracts.values import Value
 from core.plugin import ViewHooks
 from core.sessions.access import Viewer
+from core.store.search.matching import contains
 from core.store.tables import Ask, InboxMessage, Reader, Session
 from core.text.redaction import Redactor
 
@@ -122,7 +123,7 @@ class SessionList:
     def _conditions(self, viewer: Viewer, wanted: Filter) -> Iterator[ColumnElement[bool]]:
         yield or_(Session.title != "", Session.entry_kind != "im")  # a chat may hold only a binding
         for word in self.redactor.redact(wanted.search).split():
-            yield col(Session.title).icontains(word, autoescape=True)
+            yield contains(col(Session.title), word)
         if wanted.scope == "personal":
             yield col(Session.audience) == "creator"
         elif wanted.scope == "team":

@@ -82,9 +82,11 @@ class SessionRequest:
         typed: bool = True,
     ) -> Receipt:
         """The reply to a `typed` command is shown on the page. Any other comes back in the receipt."""
-        return self._submit(
-            self._message(text, attached, files), may_toast=not (typed and syntax.parse(text))
-        )
+        command = syntax.parse(text) if typed else None
+        receipt = self._submit(self._message(text, attached, files), may_toast=not command)
+        if command and not self.session.title:  # until its first question
+            self.session.title = f"/{command.name}"
+        return receipt
 
     def put(self, text: str, attached: tuple[Quote, ...], files: tuple[Upload, ...]) -> Receipt:
         """Queue it as a question, whatever it says: an old "allow" must not decide on today's change."""

@@ -66,7 +66,7 @@ class Titles:
             starts = select(Event.data).filter_by(session_id=session_id, kind="started", rewound=False)
             if session.titled or (first := tx.exec(starts.order_by(col(Event.seq)).limit(1)).first()) is None:
                 return None
-            session.titled = True  # one try
+            session.titled = session.auto_titled = True  # one try
             return session, TurnStarted.model_validate(first).message.text[:QUESTION_CHARS]
 
         def keep(tx: Transaction) -> None:

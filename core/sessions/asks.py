@@ -45,6 +45,7 @@ class LockedAsk:
 CODE_LETTERS, CODE_DIGITS = "ACDEFHJKMNPRTUVWXY", "3479"  # none looks like another on a phone
 PINGS_A_MINUTE, PINGS_AN_HOUR = 3, 30
 ALWAYS_SECONDS = 3600
+NEEDS_TEAM = "and none can read this session, which is personal."  # the console then offers to carry it
 RESTORED = "restored:"  # begins a key that is there from a restore until the next start
 LAST_RESTORE = "last-restore"  # a mark: an Always allow from before it is void
 
@@ -193,6 +194,12 @@ class Asks:
                 f"It needs approval from {needed}, and there is none under [members] or /member. Say so."
             )
         names = ", ".join(person.name for person in entitled[:10])
+        if session.audience == "creator":
+            raise NotRun(
+                f"It needs approval from {needed}, {NEEDS_TEAM} Tell the person that they can carry it to a "
+                f"team session at {self.config.session_url(session.id)}#carry, or ask again in a group chat. "
+                f"These can approve: {names}."
+            )
         raise NotRun(
             f"It needs approval from {needed}, and none can read this session. Tell the person to ask "
             f"again in a group chat with one of them, or have one ask: {names}."

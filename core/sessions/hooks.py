@@ -147,6 +147,10 @@ class SessionHooks:
         """For the agent, in English and each with its time, where the entry's sentence only sums them up."""
         return ()
 
+    def is_personal(self, turn: Turn) -> bool:
+        """Whether this turn of a personal session must stay out of a fork that others can read."""
+        return False
+
     def session_forked(self, tx: Transaction, fork: Fork) -> None:
         """Copy what belongs to `fork.turn_ids`, each under a new id."""
 

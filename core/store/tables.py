@@ -36,6 +36,7 @@ class Session(SQLModel, table=True):
     first_team: str | None = None  # who may read it is fixed at the start
     title: str = ""
     titled: bool = False  # for good: its title is no longer just its first message
+    auto_titled: bool = False  # but was made from that message, and not by a person
     archived: bool = False
     share_nonce: str = ""  # while it is shared by a link
     incident: int | None = None

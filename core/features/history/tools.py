@@ -24,6 +24,7 @@ from core.features.incidents.tables import AlertRow, Incident
 from core.sessions.hooks import AllSessionHooks
 from core.store import search
 from core.store.database import Store, Transaction
+from core.store.search.matching import contains
 from core.store.tables import InboxMessage, Session
 from core.text import terms
 from core.text.formats import duration, fold, local_time, one_line
@@ -96,7 +97,7 @@ class HistoryTools(Toolset):
         if service := fold(asked.service):
             named = col(PastIncident.services).contains(service, autoescape=True)
             theirs = col(Incident.id).in_(select(PastIncident.incident_id).where(named))
-            wanted.append(or_(theirs, col(Incident.title).icontains(service, autoescape=True)))
+            wanted.append(or_(theirs, contains(col(Incident.title), service)))
         has_words = bool(terms.of_query(asked.query))
         found = _by_words(tx, asked.query, wanted) if has_words else _latest(tx, wanted)
         zone = self.config.timezone

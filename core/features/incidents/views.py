@@ -18,6 +18,7 @@ from core.features.incidents.records import label
 from core.features.incidents.tables import Incident
 from core.plugin import ViewHooks
 from core.sessions.access import Viewer
+from core.store.search.matching import contains
 from core.store.tables import File, Session
 from core.text.redaction import Redactor
 from core.text.strings import Language
@@ -50,7 +51,7 @@ class IncidentList:
         for word in self.redactor.redact(search).split():
             named = Incident.id == (records.number_in(word) or 0)
             if word.casefold() not in ("inc", "inc-"):
-                found = found.where(or_(named, col(Incident.title).icontains(word, autoescape=True)))
+                found = found.where(or_(named, contains(col(Incident.title), word)))
         return [
             IncidentLine(
                 number=each.id,

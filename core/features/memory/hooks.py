@@ -15,9 +15,9 @@ from core.features.memory import notes, scopes
 from core.features.memory.cache import NoteCache
 from core.features.memory.tables import Note
 from core.features.memory.text import for_model
-from core.features.memory.tools import FOUND_PERSONAL, SAVED_PERSONAL, SEARCH_NOTES, WARNING
+from core.features.memory.tools import FOUND_PERSONAL, REMEMBER, SAVED_PERSONAL, SEARCH_NOTES, WARNING
 from core.plugin import LifecycleHooks
-from core.sessions.events import ToolFinished
+from core.sessions.events import ModelReplied, ToolFinished
 from core.sessions.hooks import SessionHooks
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
@@ -80,6 +80,13 @@ class NoteSessions(SessionHooks):
         if numbers := [f"#{found[1]}" for found in map(SAVED_PERSONAL.fullmatch, results) if found]:
             return strings.markdown(session.language, "memory.saved", numbers=" ".join(numbers))
         return ""
+
+    def is_personal(self, turn: Turn) -> bool:
+        """It saved a personal note, or looked one up."""
+        calls = (call for each in turn.all(ModelReplied) for call in each.reply.calls)
+        return any(call.name == REMEMBER.name for call in calls) or any(
+            FOUND_PERSONAL.search(each.text) for each in turn.all(ToolFinished)
+        )
 
     def session_erased(self, tx: Transaction, session_ids: Sequence[str], *, pruned: bool) -> Sequence[str]:
         """A note is meant to outlive its session."""

@@ -49,6 +49,7 @@ class CheckCommand:
         result = self.redactor.redact("; ".join(each.lstrip("-• ") for each in lines))
         values = {"name": arrival.person.name, "environment": environment, "result": result}
         if session.audience != "nobody":  # deleted since
+            session.title = session.title or "/check"
             append_mark(arrival.tx, session, HAPPENED, {"what": "checked", "values": values})
 
     async def _card(self, environment: Environment, language: Language) -> Card:
