@@ -34,6 +34,9 @@ class Builtin(StatusPage):
         self._store = store
         store.signals.share(f"status:{id}", self._revise)
 
+    async def address(self) -> str:
+        return f"/status/{self.id}"
+
     async def state(self) -> PageState:
         found = await self.read(lambda tx: events.open_events(tx, self.id, time.time(), posts=1))
         states = events.component_states(self.components, found)
@@ -68,6 +71,7 @@ class Builtin(StatusPage):
             title=event.title,
             updated_at=event.latest.at,
             url=self.event_url(event.id),
+            **event.model_dump(include={"start_at", "end_at", "follows_schedule"}),
             **event.latest.model_dump(include={"status", "message", "components"}),
         )
 
@@ -81,20 +85,15 @@ class Builtin(StatusPage):
             return earlier
         event = self._locked(tx, post) if post.event_id else self._opened(tx, post)
         now = time.time()
-        if post.closes:
-            event.closed_at = now
-        elif post.event_id and post.status == "scheduled" and event.start_at and event.start_at <= now:
-            event.follows_schedule, event.closed_at = (
-                False,
-                None,
-            )  # postponed: the old window no longer applies
-        said = post.model_dump(include={"status", "message", "components", "notify"})
         # Read under the lock, since another update may have landed after the review.
-        if (
-            post.event_id
-            and not post.closes
-            and (read := events.one_event(tx, self.id, event.id, now, posts=1))
-        ):
+        read = events.one_event(tx, self.id, event.id, now, posts=1) if post.event_id else None
+        if read and read.latest.id is None:  # it started by itself, which a new window must not undo
+            started = read.latest.model_dump(exclude={"id"})
+            tx.add(StatusUpdate(event_id=event.id, draft_id=f"{draft_id}:started", notify=False, **started))
+            tx.flush()
+        _set_times(event, post, now)
+        said = post.model_dump(include={"status", "message", "components", "notify"})
+        if read and not post.closes:
             current = {id: state for id, state in read.latest.components.items() if id in self.components}
             changed = {id: state for id, state in post.components.items() if id not in post.kept}
             said["components"] = current | changed
@@ -105,11 +104,7 @@ class Builtin(StatusPage):
     def _opened(self, tx: Transaction, post: Announcement) -> StatusEvent:
         if not post.closes and len(events.open_events(tx, self.id, time.time(), posts=1)) >= events.MOST_OPEN:
             raise PageFailed(f"the page has {events.MOST_OPEN} open events; close one first")
-        event = StatusEvent(
-            page_id=self.id, **post.model_dump(include={"type", "title", "start_at", "end_at"})
-        )
-        if post.follows_schedule and post.start_at and post.end_at:
-            event.follows_schedule, event.closed_at = True, max(post.end_at, time.time())
+        event = StatusEvent(page_id=self.id, type=post.type, title=post.title)
         tx.add(event)
         tx.flush()
         return event
@@ -124,3 +119,14 @@ class Builtin(StatusPage):
 
     def _revise(self) -> None:
         self.revision += 1
+
+
+def _set_times(event: StatusEvent, post: Announcement, now: float) -> None:
+    if post.closes:
+        event.closed_at = now
+    elif post.start_at and post.end_at:
+        event.start_at, event.end_at = post.start_at, post.end_at
+        event.follows_schedule = post.follows_schedule
+        event.closed_at = max(post.end_at, now) if post.follows_schedule else None
+    elif post.status == "scheduled" and event.start_at and event.start_at <= now:  # put off, with no new date
+        event.follows_schedule, event.closed_at = False, None

@@ -30,6 +30,7 @@ class Event(Value):
     title: str
     start_at: float | None
     end_at: float | None
+    follows_schedule: bool = False
     posts: tuple[Post, ...]  # the newest first
     has_earlier: bool = False
 
@@ -101,9 +102,12 @@ def _with_schedule(row: StatusEvent, written: list[Post], now: float) -> list[Po
     if not (row.follows_schedule and row.start_at and row.end_at):
         return written
     posts = []
-    for post, until in zip(written, [*(each.at for each in written[1:]), now], strict=True):
+    for post, later in zip(written, [*written[1:], None], strict=True):
         posts.append(post)
-        if post.status == "scheduled" and row.start_at <= until:
+        # A later post may be the stored start itself, or the one that brought the window forward.
+        if later and (later.status == "scheduled" or not later.message):
+            continue
+        if post.status == "scheduled" and row.start_at <= (later.at if later else now):
             posts.append(Post(status="ongoing", components=post.components, at=max(row.start_at, post.at)))
     if (last := posts[-1]).status != "completed" and row.end_at <= now:
         restored = dict.fromkeys(last.components, "operational")
@@ -116,5 +120,5 @@ def _post(update: StatusUpdate) -> Post:
 
 
 def _event(row: StatusEvent, posts: Sequence[Post], **more: Any) -> Event:
-    facts = {name: getattr(row, name) for name in ("id", "type", "title", "start_at", "end_at")}
-    return Event(**facts, posts=tuple(posts), **more)
+    names = ("id", "type", "title", "start_at", "end_at", "follows_schedule")
+    return Event(**{name: getattr(row, name) for name in names}, posts=tuple(posts), **more)

@@ -17,6 +17,7 @@ from core.contracts.status_pages import (
     OpenEvent,
     PageFailed,
     PageState,
+    PageUnsure,
     Published,
 )
 from core.runtime.network import Json
@@ -74,6 +75,9 @@ class _Change(_Created):
     title: str
     status: str
     notify_subscribers: bool = False
+    start_at_seconds: int | None = None
+    close_at_seconds: int | None = None
+    auto_update_by_schedule: bool = False
     affected_components: tuple[_Component, ...] = ()
     updates: tuple[_Update, ...] = ()  # the oldest first
 
@@ -81,11 +85,16 @@ class _Change(_Created):
 class Flashduty(Hosted):
     vendor = "Flashduty"
     default_url = "https://api.flashcat.cloud"
+    moves_in_place = False  # no call of its API changes a window's end
 
     def __init__(self, id: str, settings: StatusPageSettings) -> None:
         super().__init__(id, settings)
         self._query = {"app_key": self._key}
         self._url = ""
+
+    async def address(self) -> str:
+        await self._look_up()
+        return self._url
 
     async def state(self) -> PageState:
         page = await self._look_up()
@@ -109,27 +118,35 @@ class Flashduty(Hosted):
             raise PageFailed("Flashduty takes no event without a component; choose at least one")
         if not self._url:
             await self._look_up()
-        if post.event_id:
-            body = page | {"change_id": int(post.event_id)} | _update(post)
-            await self._write(_Answer[_Appended], "POST", "/status-page/change/timeline/create", body)
+        if post.event_id and not post.start_at:
+            await self._append(post)
             return Published(event_id=post.event_id, url=self._url)
         made = await self._write(_Answer[_Created], "POST", "/status-page/change/create", page | _event(post))
+        if post.event_id:  # second, so that a refused window leaves the old one standing
+            restored = dict.fromkeys(post.components, "operational")
+            try:
+                await self._append(post.model_copy(update={"status": "completed", "components": restored}))
+            except PageFailed as error:
+                raise PageUnsure(f"the new window is published, but the old may be open: {error}") from None
         return Published(event_id=str(made.data.change_id), url=self._url)
 
     async def find(self, draft_id: str, announcement: Announcement, since: float) -> Published | None:
         post = announcement
         if not self._url:
             await self._look_up()
-        if post.event_id:
-            query = {"page_id": self._page, "change_id": post.event_id}
-            candidates = [(await self._read(_Answer[_Change], "/status-page/change/info", **query)).data]
+        if post.event_id and not post.start_at:
+            candidates = [await self._change(post.event_id)]
+        elif post.event_id and (await self._change(post.event_id)).status != "completed":
+            return None  # at most half of the move was made
         else:
             after = int(since - CLOCK_SLACK_SECONDS)
             listed = await self._changes("active/list", type=post.type)
             listed += await self._changes(
                 "list", type=post.type, status=CLOSING[post.type], start_at_seconds=after
             )
-            candidates = [each for each in listed if each.title == post.title]
+            candidates = [
+                each for each in listed if each.title == post.title and str(each.change_id) != post.event_id
+            ]
         for change in candidates:
             for u in change.updates:
                 is_dated = post.start_at in (None, u.at_seconds)  # see `_event`
@@ -138,6 +155,17 @@ class Flashduty(Hosted):
                 ):
                     return Published(event_id=str(change.change_id), url=self._url)
         return None
+
+    async def _append(self, post: Announcement) -> None:
+        body = {"page_id": int(self._page), "change_id": int(post.event_id)} | _update(post)
+        if post.type == "maintenance":  # its first update may lie ahead, and none may be dated before that
+            last = max((each.at_seconds for each in (await self._change(post.event_id)).updates), default=0)
+            body |= {"at_seconds": last} if last > time.time() else {}
+        await self._write(_Answer[_Appended], "POST", "/status-page/change/timeline/create", body)
+
+    async def _change(self, id: str) -> _Change:
+        path = "/status-page/change/info"
+        return (await self._read(_Answer[_Change], path, page_id=self._page, change_id=id)).data
 
     async def _look_up(self) -> _Page:
         pages = (await self._read(_Answer[_Items[_Page]], "/status-page/list")).data.items or []
@@ -158,9 +186,7 @@ class Flashduty(Hosted):
         ).data.items or []
 
     def _described(self, change: _Change) -> OpenEvent:
-        # A maintenance's first update is dated at its start, and so may stand after newer ones.
-        past = [each for each in change.updates if each.at_seconds <= time.time() + CLOCK_SLACK_SECONDS]
-        latest = (past or change.updates or [_Update(at_seconds=0)])[-1]
+        latest = (change.updates or [_Update(at_seconds=0)])[-1]
         return OpenEvent(
             id=str(change.change_id),
             type=change.type,
@@ -171,6 +197,9 @@ class Flashduty(Hosted):
             message=latest.description,
             url=self._url,
             notifies=change.notify_subscribers,
+            start_at=change.start_at_seconds,
+            end_at=change.close_at_seconds,
+            follows_schedule=change.auto_update_by_schedule,
         )
 
 

@@ -33,6 +33,8 @@ _OURS = {theirs: ours for ours, theirs in _THEIRS.items()} | {"verifying": "ongo
 
 class _Page(BaseModel):
     name: str
+    subdomain: str | None = None
+    domain: str | None = None
 
 
 class _Component(BaseModel):
@@ -61,6 +63,10 @@ class _Incident(BaseModel):
     status: str
     shortlink: str
     created_at: AwareDatetime
+    scheduled_for: AwareDatetime | None = None
+    scheduled_until: AwareDatetime | None = None
+    scheduled_auto_in_progress: bool | None = None
+    scheduled_auto_completed: bool | None = None
     components: list[_Component] = Field(default_factory=list)
     incident_updates: list[_Update] = Field(default_factory=list)
 
@@ -78,6 +84,10 @@ class Statuspage(Hosted):
         self._headers = {"Authorization": f"OAuth {self._key}"}
         self._root = f"/pages/{self._page}"
         self._is_named = settings.name is not None
+
+    async def address(self) -> str:
+        page = await self._read(_Page, self._root)
+        return f"https://{page.domain or f'{page.subdomain}.statuspage.io'}"
 
     async def state(self) -> PageState:
         if not self._is_named:
@@ -120,9 +130,11 @@ class Statuspage(Hosted):
     async def _states(self, post: Announcement) -> dict[str, str]:
         """The states to send. Statuspage keeps one per component, which another event may have changed."""
         if post.status == "scheduled":  # a state that is sent shows at once
-            return {}
-        if not (post.closes and post.components):
+            if not post.event_id or (await self._read(_Incident, self._path(post))).status == "scheduled":
+                return {}
+        elif not (post.closes and post.components):
             return {id: state for id, state in post.components.items() if id not in post.kept}
+        # It ends, or it had begun and is put off.
         others = [
             _described(each).components
             for listing in ("unresolved", "active_maintenance")
@@ -167,6 +179,9 @@ def _described(incident: _Incident) -> OpenEvent:
         updated_at=(updates[0] if updates else incident).created_at.timestamp(),
         message=(updates[0].body or "") if updates else "",
         url=incident.shortlink,
+        start_at=int(incident.scheduled_for.timestamp()) if incident.scheduled_for else None,
+        end_at=int(incident.scheduled_until.timestamp()) if incident.scheduled_until else None,
+        follows_schedule=bool(incident.scheduled_auto_in_progress and incident.scheduled_auto_completed),
     )
 
 
@@ -182,12 +197,12 @@ def _fields(post: Announcement, states: dict[str, str]) -> Json:
         fields["components"] = {id: _THEIRS.get(state, state) for id, state in states.items()}
     if not post.event_id:
         fields["name"] = post.title
+        fields |= {"scheduled_remind_prior": False} if post.start_at else {}
     if post.start_at and post.end_at:
         is_automatic, tells = post.follows_schedule, post.follows_schedule and post.notify
         fields |= {
             "scheduled_for": datetime.fromtimestamp(post.start_at, UTC).isoformat(),
             "scheduled_until": datetime.fromtimestamp(post.end_at, UTC).isoformat(),
-            "scheduled_remind_prior": False,
             "scheduled_auto_in_progress": is_automatic,
             "scheduled_auto_completed": is_automatic,
             "auto_transition_to_maintenance_state": is_automatic,

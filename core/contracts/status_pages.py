@@ -37,6 +37,9 @@ class OpenEvent(Value):
     message: str = ""  # of its latest update
     url: str = ""
     notifies: bool | None = None  # where that is fixed when the event is made
+    start_at: int | None = None  # of a maintenance, in Unix seconds
+    end_at: int | None = None
+    follows_schedule: bool = False
 
 
 class PageState(Value):
@@ -63,9 +66,9 @@ class Announcement(Value):
     message: str  # Markdown
     components: dict[str, str] = {}  # noqa: RUF012 - pydantic copies defaults
     kept: tuple[str, ...] = ()  # those of `components` that it only carries over from its event
-    start_at: int | None = None  # of a new maintenance, in Unix seconds
+    start_at: int | None = None  # of a maintenance, in Unix seconds. In an update, it moves the window
     end_at: int | None = None
-    follows_schedule: bool = False  # a new maintenance starts and completes by itself
+    follows_schedule: bool = False  # the window that it gives starts and completes by itself
     notify: bool = False
 
     @property
@@ -92,6 +95,11 @@ class StatusPage(ABC):
     id: str
     name: str
     zone: ZoneInfo  # of the times that its readers see
+    moves_in_place = True  # or else moving a window completes its event and opens another
+
+    @abstractmethod
+    async def address(self) -> str:
+        """Where a person who is signed in can open it."""
 
     @abstractmethod
     async def state(self) -> PageState: ...

@@ -8,6 +8,7 @@ from adapters.statuspages.builtin import Builtin
 from adapters.statuspages.settings import StatusPageSettings
 from bot.settings import BadSettings, load
 from core.contracts.status_pages import Announcement, PageFailed
+from core.features.status_pages.checks import checked
 from core.store.database import Store
 from core.text.formats import new_id
 
@@ -87,6 +88,31 @@ async def test_maintenance_follows_the_clock_only_if_told_to(page, monkeypatch):
     assert {e.id: e.status for e in (await page.state()).events} == {by_hand: "ongoing", put_off: "scheduled"}
     [done] = await page.read(lambda tx: events.closed_events(tx, "acme", now + 250, skip=0, most=5))
     assert (done.latest.status, done.latest.at) == ("completed", now + 200)
+
+
+async def test_the_clock_follows_a_window_that_is_moved(page, monkeypatch):
+    now = int(time.time())
+    window = {"start_at": now + 100, "end_at": now + 200, "follows_schedule": True}
+    id = await post(page, "scheduled", components={"web": "under_maintenance"}, **window)
+
+    async def at(seconds, **moved):
+        """Moves it then, and returns its posts."""
+        monkeypatch.setattr(time, "time", lambda: now + seconds)
+        if moved:
+            given = {name: now + value for name, value in moved.items()} | {"follows_schedule": True}
+            said = Announcement(type="maintenance", event_id=id, status="", message="Moved.", **given)
+            await page.publish(new_id("d"), checked(said, await page.state()))
+        event = await page.read(lambda tx: events.one_event(tx, "acme", int(id), time.time(), posts=9))
+        return [(each.status, each.at - now) for each in event.posts[-2::-1]]
+
+    posts = [("ongoing", 100), ("ongoing", 150)]
+    assert await at(150, end_at=300) == await at(250) == posts
+    posts += [("scheduled", 260)]
+    assert await at(260, start_at=900, end_at=999) == await at(500) == posts
+    assert await states(page) == ["operational", "operational"]
+    posts += [("scheduled", 600), ("ongoing", 600)]
+    assert await at(600, start_at=550, end_at=700) == posts
+    assert await at(800) == [*posts, ("completed", 700)] and not (await page.state()).events
 
 
 @pytest.mark.parametrize(

@@ -188,3 +188,19 @@ async def test_doctor_has_a_line_for_each_page(service, tmp_path):
     assert found["good"].startswith("ok read Acme (components: 2, open events: 0)")
     assert found["bad"].startswith("failed") and f"{service.config()['page']} (Acme)" in found["bad"]
     assert (await lines(gateway.file))["own"].startswith("untested") and service.writes == 0
+
+
+async def test_a_window_is_moved_and_a_lost_answer_is_found(page):
+    first = await publish(page, planned := maintenance(follows_schedule=True))
+    window = {"start_at": planned.start_at + 7200, "end_at": planned.end_at + 9000, "follows_schedule": True}
+    move = checked(said("scheduled", "Later.", event_id=first.event_id, **window), await page.state())
+    assert await page.find("d_2", move, time.time()) is None
+    moved = await page.publish("d_2", move)
+    [event] = (await page.state()).events
+    assert event.model_dump(include={*window, "id"}) == window | {"id": moved.event_id}
+    assert await page.find("d_2", move, time.time()) == moved
+    assert (await page.address()).startswith("https://")
+
+    await publish(page, said("ongoing", event_id=event.id))
+    await publish(page, said("scheduled", event_id=event.id, **window | {"end_at": window["end_at"] + 60}))
+    assert {each.status for each in (await page.state()).components} == {"operational"}

@@ -62,7 +62,7 @@ async def test_a_bad_draft_gives_no_link_and_the_agent_is_told_why(world):
         (window(start_at_seconds="2030-01-01T00:00:00Z"), "start_at_seconds: Input should be a valid int"),
         (window(end_at_seconds=str(SOON)), "end_at_seconds: Input should be a valid int"),
         (window(end_at_seconds=SOON - 1), "must end after it starts"),
-        (draft(start_at_seconds=SOON), "Only a new maintenance"),
+        (draft(start_at_seconds=SOON), "Only a maintenance"),
         (Call("statuspage_publish", {"page_id": "acme"}), "There is no tool"),
     ]
     told = []

@@ -111,6 +111,8 @@ class FlashdutyStandin(HostedPage):
         require(given["status"] in STATES[kind] and given["description"], 400, "bad status or description")
         require(states.keys() <= COMPONENTS.keys(), 400, "Component not found")
         require(set(states.values()) <= set(COMPONENT_STATES[kind]), 400, "bad component status")
+        is_in_order = all(each["at_seconds"] <= at for each in change["updates"])
+        require(is_in_order, 400, "at must be greater than or equal to previous timeline update time")
         if given["status"] == STATES[kind][-1]:
             require(set(states.values()) == {"operational"}, 400, "all components must be operational")
             change["close_at_seconds"] = at
@@ -118,7 +120,6 @@ class FlashdutyStandin(HostedPage):
         change["affected_components"] = [COMPONENTS[id] | {"status": state} for id, state in states.items()]
         update = {"update_id": f"u{len(self.texts())}", "at_seconds": at, "status": given["status"]}
         change["updates"].append(update | {"description": given["description"]})
-        change["updates"].sort(key=lambda each: each["at_seconds"])
         if change.get("notify_subscribers"):
             self.notified.append(given["description"])
         return update["update_id"]

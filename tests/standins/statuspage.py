@@ -87,8 +87,7 @@ class StatuspageStandin(HostedPage):
             start, end = (datetime.fromisoformat(given[f"scheduled_{each}"]) for each in ("for", "until"))
             require(start < end, 422, "Scheduled until must be after scheduled for")
         id = f"inc{len(self.incidents):09}"
-        incident = {name: value for name, value in given.items() if name.startswith(("scheduled_", "auto_"))}
-        incident |= {"id": id, "name": given["name"], "status": given["status"], "created_at": now()}
+        incident = {"id": id, "name": given["name"], "status": given["status"], "created_at": now()}
         incident |= {"shortlink": f"https://stspg.io/{id}", "components": [], "incident_updates": []}
         self._apply(incident, given)
         self.incidents.insert(0, incident)
@@ -113,6 +112,7 @@ class StatuspageStandin(HostedPage):
         if ids:
             incident["components"] = [self.components[id] for id in ids]
         incident["status"] = given["status"]
+        incident |= {name: value for name, value in given.items() if name.startswith(("scheduled_", "auto_"))}
         update = {"status": given["status"], "body": given["body"], "created_at": now()}
         incident["incident_updates"].insert(0, update | {"affected_components": changes or None})
         if given.get("deliver_notifications", True):

@@ -104,7 +104,6 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
 
     await publish()
     await expect(form.locator("h1")).to_have_text("Published")
-    await page.evaluate("dispatchEvent(new Event('focus'))")
     await expect(button(card, "Published")).to_be_disabled()
     await expect(card.get_by_role("link")).to_have_attribute("href", f"{site.url}/status/acme/events/1")
 
@@ -113,6 +112,18 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     (_, closing), (_, late) = [
         await drafted(site, **update, status="monitoring", message="Fixed.") for _ in "ab"
     ]
+    restored = {"status": "resolved", "message": "Over.", "components": {"pay": "operational"}}
+    _, resolving = await drafted(site, **update, **restored)
+    await form.goto(site.url)
+    await expect(form.locator("#status-pages a")).to_have_count(2)  # the newest draft, and the page
+    await form.get_by_role("link", name=OUTAGE["title"]).click()
+    assert form.url == resolving
+    await form.get_by_label("Status").select_option("Monitoring")
+    await expect(form.locator("#warnings")).to_contain_text("written for “Resolved”")
+    await expect(form.locator("#preview")).to_contain_text("Payments · Partial outage")
+    await form.goto(f"{site.url}/status-page/acme")
+    await expect(form.locator(".overall")).to_be_visible()
+
     await form.goto(closing)
     await form.get_by_label("Status").select_option("Resolved")
     await form.get_by_label("Message").fill("<b>All</b> is well.")
@@ -134,16 +145,22 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     start = int(datetime(2100, 1, 1, 2, tzinfo=UTC).timestamp())
     window = {"type": "maintenance", "title": "An upgrade", "status": "scheduled", "message": "Brief pauses."}
     await form.goto((await drafted(site, **window, start_at=start, end_at=start + 3600))[1])
-    await expect(form.get_by_label("Starts Asia/Shanghai")).to_have_value("2100-01-01T10:00")
+    await expect(form.get_by_label("Starts UTC")).to_have_value("2100-01-01T02:00")
     await expect(form.locator("#preview .window")).to_contain_text("02:00 UTC")
-    await expect(form.get_by_text("the page's, which is UTC")).to_be_visible()
-    await form.get_by_label("Ends").fill("2100-01-01T09:00")
+    await expect(form.get_by_label("Start and complete by itself")).to_be_checked()
+    await form.get_by_label("Ends").fill("2100-01-01T01:00")
     await expect(form.get_by_role("alert")).to_contain_text("must end after it starts")
     await expect(button(form, "Publish")).to_be_disabled()
-    await form.get_by_label("Ends").fill("2100-01-01T12:00")
+    await form.get_by_label("Ends").fill("2100-01-01T04:00")
     assert await fits(form)
     await publish()
-    await expect(form.locator("sitrep-draft header")).to_contain_text(re.compile("10:00 GMT.8 → .*12:00"))
+    await expect(form.locator("sitrep-draft header")).to_contain_text(re.compile("02:00 UTC → .*04:00 UTC"))
+    await form.goto((await drafted(site, **window | {"event_id": "2"}))[1])
+    await form.get_by_label("Ends").fill("2100-01-01T05:00")
+    await expect(form.locator("#preview .window")).to_contain_text(re.compile("02:00 UTC.*05:00 UTC"))
+    await publish()
+    await form.get_by_role("link", name="See it on the status page").click()
+    await expect(form.locator(".window")).to_contain_text("05:00 UTC")
     await form.goto((await drafted(site, **window | {"event_id": "2", "status": "ongoing"}))[1])
     await publish()
     await expect(form.locator("sitrep-draft header")).to_contain_text("In progress")

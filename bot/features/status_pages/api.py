@@ -93,7 +93,7 @@ class Drafts:
                 "change_id": post.event_id or None,
                 "title": post.title,
                 "message": post.message,
-                "message_html": to_html(basic(post.message)),
+                "message_html": to_html(basic(post.message), link_addresses=True),
                 "status": post.status,
                 "affected_components": [
                     {"component_id": id, "name": names.get(id, id), "status": status}

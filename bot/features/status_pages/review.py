@@ -5,18 +5,21 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from aiohttp import web
 from cachetools import TTLCache
 from pydantic import BaseModel, StrictBool
 
 from adapters.statuspages.builtin import Builtin
+from bot.features.status_pages import warnings
 from bot.features.status_pages.api import load_draft, no_draft
 from bot.features.status_pages.public.html import STYLESHEET, preview
 from bot.web.api import answer, endpoint, needs_of, read_body
 from bot.web.auth import Auth
-from bot.web.language import language_of, state_names, wording
+from bot.web.language import language_of, state_names
 from bot.web.pages import page, render
 from core.contracts.config import Config
 from core.contracts.status_pages import (
@@ -25,6 +28,7 @@ from core.contracts.status_pages import (
     GOOD_FOR_DAYS,
     STATES,
     Announcement,
+    PageFailed,
     StatusPage,
 )
 from core.contracts.values import (
@@ -51,14 +55,17 @@ class Edits(BaseModel):
     status: str
     message: str
     components: dict[str, str]
-    start_at: int | None = None
-    end_at: int | None = None
-    follows_schedule: bool = False
+    start_at: int | str | None = None  # Unix seconds, or as it was typed
+    end_at: int | str | None = None
+    follows_schedule: bool = True
     seen: float | None = None  # when the event had last been updated, as the form showed it
 
-    def applied_to(self, row: DraftRow) -> Announcement:
-        drafted = row.draft.announcement
-        return drafted.model_copy(update=self.model_dump(exclude={"seen"}))
+    def applied_to(self, row: DraftRow, zone: ZoneInfo) -> Announcement:
+        window = {
+            name: checks.moment(at, zone) if isinstance(at, str) else at
+            for name, at in (("start_at", self.start_at), ("end_at", self.end_at))
+        }
+        return row.draft.announcement.model_copy(update=self.model_dump(exclude={"seen"}) | window)
 
 
 class Decision(Edits):
@@ -87,6 +94,8 @@ class Reviews:
 
     async def show(self, request: web.Request) -> web.Response:
         caller, language = await self._auth.visitor(request), language_of(request)
+        if not request.query and request.match_info["page_id"] in self._pages:
+            return await self._open_page(request.match_info["page_id"])
         row = await load_draft(self._store, _ID.findall(request.query.get("draft", ""))[0])
         if row.page_id != request.match_info["page_id"]:
             raise no_draft()
@@ -107,7 +116,8 @@ class Reviews:
             may_publish=may_publish,
             needs=needs_of(self._publisher.refusal(row)) if state == "forbidden" else None,
             age=duration(time.time() - row.created_at, language),
-            timestamp=partial(local_time, zone=self._config.timezone),
+            timestamp=partial(local_time, zone=self._zone(row)),
+            zone=self._zone(row).key,
             stylesheet=STYLESHEET,
             **(self._form(review, language) if review else {}),
         )
@@ -122,14 +132,15 @@ class Reviews:
                 review = await self._read(row)
             if review.event_updated_at != edits.seen:
                 raise Refused("status.moved_on")
-            edited = edits.applied_to(row)
+            edited = edits.applied_to(row, self._zone(row))
             return answer(await asyncio.to_thread(self._previewed, review, edited, language_of(request)))
 
     async def publish(self, request: web.Request) -> web.Response:
         person, decision = await self._auth.require(request), await read_body(request, Decision)
         row = await load_draft(self._store, request.match_info["id"])
         with _with_form_codes():
-            row = await self._publisher.publish(row, person, decision.applied_to(row), decision.seen)
+            edited = decision.applied_to(row, self._zone(row))
+            row = await self._publisher.publish(row, person, edited, decision.seen)
         return answer({"status": row.state, "published_by": row.sent_by})
 
     async def check(self, request: web.Request) -> web.Response:
@@ -180,30 +191,30 @@ class Reviews:
             "component_states": COMPONENT_STATES[post.type],
             "closing": CLOSING[post.type],
             "names": state_names(language),
-            "zone": self._pages[review.row.page_id].zone.key,
+            "typed": lambda at: f"{datetime.fromtimestamp(at, self._zone(review.row)):%Y-%m-%dT%H:%M}",
             "builtin": isinstance(self._pages[review.row.page_id], Builtin),
         }
 
     def _previewed(self, review: Review, edited: Announcement, language: Language) -> dict[str, object]:
         post, state = review.prepared(edited), review.page
-        warnings = checks.warnings(edited, self._config.public_url, language)
-        resets = checks.resets(post, state)
-        if reset := [each.name for each in state.components if each.id in resets]:
-            warnings.append(wording.plain(language, "review.resets", names=", ".join(reset)))
-        if review.moved_on and not post.closes and (event := state.event(post.event_id)):
-            names = state_names(language)
-            warnings += [
-                wording.plain(language, "review.overrides", name=each.name, now=names[now], then=names[then])
-                for each in state.components
-                if (now := event.components.get(each.id)) and (then := post.components[each.id]) != now
-            ]
-        warnings += [
-            wording.plain(language, "review.second", title=event.title)
-            for event in state.events
-            if event.type == post.type == "incident" and not post.event_id
+        status_page = self._pages[review.row.page_id]
+        as_typed = post.model_copy(update={"message": edited.message})
+        found = [
+            *checks.warnings(as_typed, self._config.public_url, language),
+            *warnings.of_effects(review, post, language),
+            *warnings.of_window(review, post, status_page, language),
         ]
-        html = preview(post, self._pages[review.row.page_id], state, language)
-        return {"html": html, "warnings": warnings}
+        return {"html": preview(post, status_page, state, language), "warnings": found}
+
+    def _zone(self, row: DraftRow) -> ZoneInfo:
+        """Of every time on the form: the one that customers read."""
+        return self._pages[row.page_id].zone if row.page_id in self._pages else self._config.timezone
+
+    async def _open_page(self, id: str) -> web.Response:
+        try:
+            raise web.HTTPSeeOther(await self._pages[id].address())
+        except PageFailed as error:
+            raise Refused("status.unreadable", reason=str(error)) from None
 
 
 @contextmanager

@@ -4,7 +4,9 @@ import ipaddress
 import re
 import time
 from collections.abc import Iterable
+from datetime import datetime
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from core.contracts.status_pages import COMPONENT_STATES, STATES, Announcement, OpenEvent, PageState
 from core.contracts.values import Refused
@@ -42,6 +44,7 @@ def checked(given: Announcement, state: PageState) -> Announcement:
     """As it would be published. Raises `Refused`."""
     event = _event_of(given, state)
     is_window = given.type == "maintenance" and event is None
+    given = _with_window(given, event)
     title = event.title if event else " ".join(given.title.split())
     _one_of("status.bad_state", given.status, ("scheduled",) if is_window else STATES[given.type])
     if event is None and not 0 < len(title) <= TITLE_CHARS:
@@ -53,7 +56,6 @@ def checked(given: Announcement, state: PageState) -> Announcement:
         _one_of("status.bad_component_state", status, COMPONENT_STATES[given.type])
         if given.closes and status != "operational":
             raise Refused("status.closing_leaves", given=id, status=status)
-    _check_window(given, is_window)
     carried = (
         {id: "operational" if given.closes else s for id, s in event.components.items()} if event else {}
     )
@@ -81,9 +83,10 @@ def warnings(announcement: Announcement, public_url: str, language: Language) ->
         found.append(strings.plain(language, "status.internal", names=_listed(names)))
     if REDACTED in text:
         found.append(strings.plain(language, "status.held_secret", mask=REDACTED))
+    late = time.time() - announcement.start_at if announcement.start_at else 0
     if announcement.end_at and announcement.end_at < time.time():
         found.append(strings.plain(language, "status.window_past"))
-    elif announcement.start_at and (late := time.time() - announcement.start_at) > LATE_SECONDS:
+    elif announcement.status == "scheduled" and late > LATE_SECONDS:
         found.append(strings.plain(language, "status.window_begun", age=duration(late, language)))
     return found
 
@@ -102,9 +105,37 @@ def _event_of(given: Announcement, state: PageState) -> OpenEvent | None:
     return state.event(given.event_id)
 
 
-def _check_window(given: Announcement, is_window: bool) -> None:
+def moment(text: str, zone: ZoneInfo) -> int:
+    """In Unix seconds, from a time as people write it. Raises `Refused`."""
+    try:
+        at = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise Refused("status.not_a_time", given=one_line(text, 60)) from None
+    at = at.replace(tzinfo=at.tzinfo or zone)
+    if at.utcoffset() != at.replace(fold=1).utcoffset():
+        raise Refused("status.clocks_change", given=text, zone=zone.key)
+    return int(at.timestamp())
+
+
+def _with_window(given: Announcement, event: OpenEvent | None) -> Announcement:
+    """An update that moves a window has both its ends. One that changes nothing of it has neither."""
+    _check_window(given)
+    if event is None or not (given.start_at or given.end_at):
+        return given
+    start, end = given.start_at or event.start_at, given.end_at or event.end_at
+    if not (start and end):
+        raise Refused("status.window_needed")
+    is_put_off = start != event.start_at and start > time.time()
+    status = given.status or ("scheduled" if is_put_off else event.status)
+    is_same = (start, end, given.follows_schedule) == (event.start_at, event.end_at, event.follows_schedule)
+    window = {"start_at": None, "end_at": None} if is_same else {"start_at": start, "end_at": end}
+    _check_window(moved := given.model_copy(update=window | {"status": status}))
+    return moved
+
+
+def _check_window(given: Announcement) -> None:
     times = [at for at in (given.start_at, given.end_at) if at is not None]
-    if times and not is_window:
+    if times and (given.type != "maintenance" or given.closes):
         raise Refused("status.window_unwanted")
     for at in times:
         if not EARLIEST_SECONDS <= at < LATEST_SECONDS:

@@ -73,16 +73,20 @@ class Review:
         """What the form starts from: the draft, less whatever would undo a newer update unasked."""
         post, before = self.draft.announcement, self.draft.based_on_status
         event = self.page.event(post.event_id)
+        if post.type == "maintenance":
+            post = post.model_copy(update={"follows_schedule": event.follows_schedule if event else True})
+        if event and post.closes:  # closing resets the event's own, and any other status must leave them be
+            others = {id: status for id, status in post.components.items() if id not in event.components}
+            return post.model_copy(update={"components": {} if self.moved_on else others})
         if event is None or not self.moved_on:
             return post
-        if post.closes:  # it resets those that the event has now
-            return post.model_copy(update={"components": {}})
         if before is None:  # an earlier release did not tell named components from copied ones
             added = {id: status for id, status in post.components.items() if id not in event.components}
             post = post.model_copy(update={"components": added})
         later = STATES[post.type][STATES[post.type].index(post.status) :]
         is_behind = post.status == before or event.status in later
-        if event.status != before and is_behind:
+        is_put_off = post.status == "scheduled" and (post.start_at or 0) > time.time()
+        if event.status != before and is_behind and not is_put_off:
             post = post.model_copy(update={"status": event.status})
         return post
 

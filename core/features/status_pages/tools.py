@@ -10,7 +10,15 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, StrictInt
 
-from core.contracts.status_pages import Announcement, Draft, Kind, PageFailed, PageState, StatusPage
+from core.contracts.status_pages import (
+    Announcement,
+    Draft,
+    Kind,
+    OpenEvent,
+    PageFailed,
+    PageState,
+    StatusPage,
+)
 from core.contracts.tools import Arguments, Invocation, NotRun, Output, Scope, Toolset, ToolSpec
 from core.contracts.values import Refused
 from core.features.status_pages import checks
@@ -45,8 +53,8 @@ class DraftArguments(Named):
     affected_components: tuple[Affected, ...] | None = None
     start_at: str | None = Field(
         default=None,
-        description="New maintenance only, as in 2030-01-31 22:00. In the page's time zone unless you add "
-        "an offset, as you must if the person named another zone.",
+        description="Maintenance only; with change_id it moves the window. As in 2030-01-31 22:00, in the "
+        "page's time zone unless you add an offset, as you must if the person named another zone.",
     )
     end_at: str | None = None
     start_at_seconds: StrictInt | None = Field(default=None, description="Unix seconds, in place of start_at")
@@ -70,20 +78,19 @@ def _moment(text: str | None, seconds: int | None, zone: ZoneInfo) -> int | None
     """In Unix seconds. Models reckon those badly, so they may write the time as people do."""
     if not text:
         return seconds
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise Refused("status.not_a_time", given=one_line(text, 60)) from None
-    moment = moment.replace(tzinfo=moment.tzinfo or zone)
-    if moment.utcoffset() != moment.replace(fold=1).utcoffset():
-        raise Refused("status.clocks_change", given=text, zone=zone.key)
-    if seconds not in (None, int(moment.timestamp())):
+    if seconds not in (None, at := checks.moment(text, zone)):
         raise Refused("status.times_differ", given=text, seconds=seconds)
-    return int(moment.timestamp())
+    return at
 
 
 def _when(at: float, zone: ZoneInfo) -> str:
     return local_time(at, zone, "%Y-%m-%d %H:%M:%S") + f" ({datetime.fromtimestamp(at, zone):%A})"
+
+
+def _window(event: OpenEvent, zone: ZoneInfo) -> str:
+    if not (event.start_at and event.end_at):
+        return ""
+    return f", from {_when(event.start_at, zone)} to {_when(event.end_at, zone)}"
 
 
 def _clock(zone: ZoneInfo) -> str:
@@ -131,7 +138,9 @@ class StatusTools(Toolset):
         page = self._pages[arguments.page_id]
         try:
             asked, state = arguments.announcement(page.zone), await page.state()
-            post = checks.checked(asked, state)
+            event = state.event(asked.event_id)
+            follows = event.follows_schedule if event else asked.type == "maintenance"
+            post = checks.checked(asked.model_copy(update={"follows_schedule": follows}), state)
         except PageFailed as error:
             raise NotRun(
                 f"No draft was made, since the page cannot be read: {error}. "
@@ -153,7 +162,8 @@ class StatusTools(Toolset):
         lines = [f"page_id {page_id}: {state.name}", f"  {_clock(zone)}"]
         lines += [
             f"  open {event.type}, change_id {event.id}: {json.dumps(event.title, ensure_ascii=False)}, "
-            f"{event.status}, last updated {_when(event.updated_at, zone)}: " + one_line(event.message, 200)
+            f"{event.status}{_window(event, zone)}, last updated {_when(event.updated_at, zone)}: "
+            + one_line(event.message, 200)
             for event in state.events
         ] or ["  no open events"]
         lines += [f"  component_id {each.id}: {each.name}, {each.status}" for each in state.components]

@@ -3,7 +3,8 @@
 from html import escape
 from itertools import groupby
 
-from core.text.markdown.links import host_note
+from core.text.markdown.edits import with_spans
+from core.text.markdown.links import bare_addresses, host_note
 from core.text.markdown.parser import parse
 from core.text.markdown.tree import (
     Block,
@@ -23,8 +24,17 @@ from core.text.markdown.tree import (
 )
 
 
-def to_html(source: str) -> str:
-    return _blocks(parse(source))
+def to_html(source: str, *, link_addresses: bool = False) -> str:
+    return _blocks(parse(with_spans(source, _linked) if link_addresses else source))
+
+
+def _linked(spans: Spans) -> Spans:
+    return tuple(
+        span._replace(text=text, url=url)
+        for span in spans
+        for text, url in ([(span.text, span.url)] if span.url or span.code else bare_addresses(span.text))
+        if text
+    )
 
 
 def _blocks(blocks: Blocks) -> str:

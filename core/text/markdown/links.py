@@ -1,6 +1,7 @@
 """Which addresses may be links, and when a link must show where it really goes."""
 
 import unicodedata
+from collections.abc import Iterator
 from urllib.parse import quote, unquote, urlsplit
 
 import regex
@@ -9,6 +10,24 @@ _ENTITY_END = regex.compile(r"(&#?\w+);")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _NAME = regex.compile(r"(?V1)(://)?([[\w.\-]--\p{Han}]+)(?::\d+)?(?:/(?!/)[^\s:]*)?")
 _HOST = regex.compile(r".\.\p{L}{2}|^\d+\.\d+\.\d+\.\d+$")
+# Chinese puts no space after an address, so a wide character ends one.
+_IN_URL = r"[^\s\p{C}<>\"“”‘’…—()\[\]\p{East_Asian_Width=W}\p{East_Asian_Width=F}]"
+_BARE = regex.compile(
+    rf"(?<![a-z0-9@./])(?:https?://|www\.)(?:{_IN_URL}|\({_IN_URL}*\)|\[{_IN_URL}*\])+(?<![.,;:!?'*])"
+    r"|(?<![a-z0-9._%+:/-])(?P<mail>[a-z0-9._%+-]{1,64}@(?:[a-z0-9-]{1,63}\.)+[a-z]{2,63})",
+    regex.IGNORECASE,
+)
+
+
+def bare_addresses(text: str) -> Iterator[tuple[str, str]]:
+    """The text in pieces, each with where it leads if it is a web or mail address, or else with ""."""
+    end = 0
+    for found in _BARE.finditer(text):
+        scheme = "mailto:" if found["mail"] else "https://" * found[0].lower().startswith("www.")
+        yield text[end : found.start()], ""
+        yield found[0], safe_url(scheme + found[0])
+        end = found.end()
+    yield text[end:], ""
 
 
 def safe_url(url: str) -> str:

@@ -36,7 +36,7 @@ def render(template: str, language: Language, zone: tzinfo, **values: object) ->
         say=lambda key, **facts: wording.plain(language, f"public.{key}", **facts),
         state_name=partial(state_name, language),
         when=partial(_when, language, zone),
-        markdown=lambda source: Markup(to_html(source)),
+        markdown=lambda source: Markup(to_html(source, link_addresses=True)),
         **values,
     )
     return Markup(html)
@@ -47,10 +47,14 @@ def preview(post: Announcement, page: StatusPage, state: PageState, language: La
 
     It is the built-in page's own template. A hosted page shows the same words in its own look.
     """
+    dated = post if post.start_at else state.event(post.event_id) or post
     event = Event(
         id=0,
         posts=(Post(at=time.time(), **post.model_dump(include={"status", "message", "components"})),),
-        **post.model_dump(include={"type", "title", "start_at", "end_at"}),
+        type=post.type,
+        title=post.title,
+        start_at=dated.start_at,
+        end_at=dated.end_at,
     )
     names = {each.id: each.name for each in state.components}
     return render("preview.html", language, page.zone, event=event, names=names)

@@ -60,21 +60,26 @@ class PublicPages:
     def add_to(self, app: web.Application) -> None:
         """After the console's routes, so that these stricter headers win."""
         app.router.add_get(STYLESHEET, _stylesheet)
+        for path in ("/status", "/status/"):
+            app.router.add_get(path, self._first_page)
         for path, (view, content_type) in _VIEWS.items():
             app.router.add_get("/status/{name}" + path, partial(self._answer, view, content_type))
         app.on_response_prepare.append(_add_headers)
 
     def alone(self) -> web.Application:
         """For a port on which nothing else is served."""
-
-        async def first_page(_: web.Request) -> web.Response:
-            raise web.HTTPFound(f"/status/{next(iter(self._pages))}")
-
         app = web.Application()
         app[DEFAULT_LANGUAGE] = self._language
-        app.router.add_get("/", first_page)
+        app.router.add_get("/", self._first_page)
         self.add_to(app)
         return app
+
+    async def _first_page(self, request: web.Request) -> web.Response:
+        """Not a list, since another page may be meant only for those who were given its address."""
+        chosen = _LANGUAGES.get(request.query.get("lang", ""))
+        if not self._pages:
+            return _problem(404, "missing", chosen or language_of(request))
+        raise web.HTTPFound(f"/status/{next(iter(self._pages))}" + (f"?lang={chosen}" if chosen else ""))
 
     async def _answer(self, view: View, content_type: str, request: web.Request) -> web.Response:
         chosen = _LANGUAGES.get(request.query.get("lang", ""))
@@ -115,5 +120,5 @@ async def _stylesheet(_: web.Request) -> web.Response:
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    if request.path.startswith("/status/"):
+    if f"{request.path}/".startswith("/status/"):
         response.headers.update(_HEADERS)

@@ -29,10 +29,10 @@ function complain(problem = "") {
   byId("problem").textContent = problem;
 }
 
-function seconds(field) {
-  if (!field?.value) return null;
+function time(field) {
+  if (!field?.value || field.matches(":disabled")) return null;
   // When the clocks go back, one reading stands for two moments, so an untouched field keeps the draft's.
-  return field.value === field.defaultValue ? Number(field.dataset.seconds) : new Date(field.value).getTime() / 1000;
+  return field.value === field.defaultValue ? Number(field.dataset.seconds) : field.value;
 }
 
 function values() {
@@ -44,8 +44,8 @@ function values() {
     status: status.value,
     message: message.value,
     components: Object.fromEntries(chosen.map((each) => [each.dataset.component, closes ? "operational" : each.value])),
-    start_at: seconds(start_at),
-    end_at: seconds(end_at),
+    start_at: time(start_at),
+    end_at: time(end_at),
     follows_schedule: follows_schedule?.checked ?? false,
     seen: form.dataset.seen ? Number(form.dataset.seen) : null,
   };
@@ -53,8 +53,9 @@ function values() {
 
 function changed(pause) {
   version += 1;
-  // Closing makes them all operational, as the preview says.
-  byId("components")?.toggleAttribute("hidden", form.elements.status.value === form.dataset.closing);
+  // Closing ends the window and makes the components operational, as the preview says.
+  const closes = form.elements.status.value === form.dataset.closing;
+  for (const part of form.querySelectorAll("#window, #components")) part.hidden = part.disabled = closes;
   byId("publish").disabled = byId("preview").ariaBusy = true;
   clearTimeout(timer);
   timer = setTimeout(preview, pause, version);
@@ -102,12 +103,6 @@ function reloadAtTop() {
 
 function startForm() {
   byId("failed").hidden = kept.get(stateKey) !== "publishing";
-  for (const field of form.querySelectorAll("[data-seconds]")) {
-    field.labels[0].querySelector(".zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
-    if (!field.dataset.seconds) continue;
-    const date = new Date(field.dataset.seconds * 1000);
-    field.defaultValue = new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-  }
   const property = (field) => (field.type === "checkbox" ? "checked" : "value");
   for (const [name, value] of Object.entries(edits)) {
     const field = form.elements[name];
