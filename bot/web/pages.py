@@ -27,6 +27,7 @@ _DIGEST = hashlib.sha256(
 STATIC_PATH = f"/static/{_DIGEST.hexdigest()[:12]}"
 """It changes with the files, so a browser keeps them, and an upgrade never mixes old ones with new pages."""
 AUTH = web.AppKey("auth", Auth)
+ZONE = web.AppKey("zone", str)
 THEME_COOKIE = "sitrep_theme"
 
 _HEADERS = {
@@ -62,7 +63,7 @@ def render(
         features=features.FEATURES,
         say=partial(wording.plain, language),
         script_wording=strings_under("script.", wording, language),
-        **values,
+        **{"zone": request.app[ZONE]} | values,
     )
     return web.Response(text=html, status=status, content_type="text/html")
 

@@ -13,7 +13,7 @@ from core.contracts.model import Model
 from core.contracts.tool_servers import ToolServer, page_of, servers_of
 from core.contracts.tools import Environments, Toolset
 from core.contracts.values import Value
-from core.contracts.views import IncidentLine, Service
+from core.contracts.views import DraftLine, IncidentLine, PageLine, Service
 from core.delivery.platforms import Platforms
 from core.plugin import ViewHooks
 from core.sessions import rights
@@ -48,6 +48,10 @@ class Home(Value):
     more_needs: bool
     incidents: tuple[IncidentLine, ...] = ()
     more_incidents: bool = False
+    unrouted_count: int = 0
+    status_pages: tuple[PageLine, ...] = ()
+    drafts: tuple[DraftLine, ...] = ()
+    more_drafts: bool = False
     platforms: list[Part]
     environments: list[Part]
     agents: tuple[Service, ...] = ()

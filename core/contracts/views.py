@@ -34,6 +34,8 @@ class Overview(Value):
     number: int
     state: str
     merged_into: int | None
+    merged: list[int]  # the incidents that went into it
+    held_back: bool
     facts: Shown | None = None
     moved: Shown | None = None
     chart_url: str | None  # it changes with each ranking
@@ -46,10 +48,34 @@ class IncidentLine(Value):
     title: str
     state: str
     state_line: str
+    subject: str  # the labels that tell it from others
+    held_back: bool  # in a storm, so that it has no room and no diagnosis
     tone: Tone
     severity: str
     team: str | None
     opened_at: float
+
+
+class UnroutedLine(Value):
+    """A firing alert that matches no route."""
+
+    name: str
+    labels: str
+    severity: str
+    started_at: float | None
+
+
+class DraftLine(Value):
+    title: str
+    status: str
+    page: str
+    path: str
+    created_at: float
+
+
+class PageLine(Value):
+    name: str
+    path: str
 
 
 class Service(Value):

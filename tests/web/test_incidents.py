@@ -45,6 +45,10 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
     await bob.act("message/send", room, content="/incident merge 2 into 1")
     await expect(page.get_by_text("INC-2 was merged into this incident.")).to_be_visible()
     await expect(page.locator("#text")).to_have_value("half a thought")
+    await page.get_by_role("link", name="Read its conversation").click()
+    await expect(page.locator(".answer")).to_contain_text("Read [T1]")
+    await expect(page.locator("#text")).to_be_hidden()
+    assert page.url.endswith("/incidents/2/conversation")
     await page.goto(f"{site.url}/incidents/2#T1")
     await expect(result).to_contain_text("README.md")
 
@@ -74,7 +78,7 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
 
     await page.goto(f"{site.url}/incidents")
     await expect(page.locator("#incidents a")).to_contain_text(["Resolved by ann"])
-    await page.get_by_label("Search by number or title").fill("nothing")
+    await page.get_by_label("Search by number, title or label").fill("nothing")
     await expect(page.get_by_text("No incident matches.")).to_be_visible()
 
     await page.goto(f"{site.url}/sessions/new")

@@ -8,7 +8,7 @@ from pydantic import Field
 from bot.api.bodies import Body
 from bot.api.table import Call, route, routes_of
 from core.contracts.values import Value
-from core.contracts.views import IncidentLine
+from core.contracts.views import IncidentLine, UnroutedLine
 from core.features.incidents.views import MOST_INCIDENTS, IncidentList
 
 
@@ -19,6 +19,8 @@ class Search(Body):
 class Incidents(Value):
     incidents: list[IncidentLine]
     more: bool
+    unrouted: list[UnroutedLine]
+    unrouted_count: int
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,15 @@ class IncidentRoutes:
 
     @route("incident/list", mode="read")
     def list_incidents(self, call: Call, body: Search) -> Incidents:
-        """Incidents by number or title, the unresolved ones first."""
+        """Incidents by number, title or label, the unresolved ones first, and alerts that match no route."""
         found = self.incident_list.lines(call, call.language, body.search)
-        return Incidents(incidents=found[:MOST_INCIDENTS], more=len(found) > MOST_INCIDENTS)
+        unrouted, count = self.incident_list.unrouted(call, body.search)
+        return Incidents(
+            incidents=found[:MOST_INCIDENTS],
+            more=len(found) > MOST_INCIDENTS,
+            unrouted=unrouted,
+            unrouted_count=count,
+        )
 
 
 ROUTES = routes_of(IncidentRoutes)

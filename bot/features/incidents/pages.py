@@ -46,6 +46,7 @@ class IncidentPages:
         return [
             web.get("/incidents", page(self.index)),
             web.get(PATH, page(self.show)),
+            web.get(f"{PATH}/conversation", page(self.conversation)),
             web.get(f"{PATH}/timeline.json", endpoint(self.latest_lines)),
             web.get(f"{PATH}/findings.json", endpoint(self.findings)),
             web.get(f"{PATH}/timeline.md", page(self.timeline)),
@@ -71,6 +72,21 @@ class IncidentPages:
             heading=cards.heading(incident),
             address=records.page_url(self._config, incident.id),
             merged=earlier if earlier and earlier.merged_into else None,
+        )
+
+    async def conversation(self, request: web.Request) -> web.Response:
+        """What was said in an incident before it was merged."""
+        caller = await self._auth.visitor(request)
+        incident = await self._incident(request)
+        if not incident.merged_into:
+            raise web.HTTPSeeOther(f"/incidents/{incident.id}")
+        return self._composer.render(
+            request,
+            "merged_incident.html",
+            caller,
+            session_id=incident.session_id,
+            heading=cards.heading(incident),
+            into=incident.merged_into,
         )
 
     async def latest_lines(self, request: web.Request) -> web.Response:

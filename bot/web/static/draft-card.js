@@ -1,9 +1,11 @@
-// A status page draft's card. It needs nothing from its page: parent.append(draftCard(id)).
+// A status page draft's card. Use: parent.append(draftCard(id)).
 
 import words from "/status-page/draft/wording.js";
+import { moment } from "./formats.js";
 
 const CALL_MS = 20_000;
 const ICONS = { operational: "✓", degraded: "–", partial_outage: "!", full_outage: "×", under_maintenance: "…" };
+const CUES = ["focus", "pageshow", "session-news"];
 const settled = new Map(); // id → an answer that can no longer change
 
 /** `readOnly` leaves the review button out. */
@@ -26,15 +28,15 @@ customElements.define(
       this.attachShadow({ mode: "open" }).append(style, this.#box);
     }
 
-    // Publishing happens in another tab, so coming back is the moment to look again.
+    // Publishing happens in another tab, or on another device, of which the session then has news.
     connectedCallback() {
-      addEventListener("focus", this.refresh);
+      for (const name of CUES) addEventListener(name, this.refresh);
       document.addEventListener("visibilitychange", this.refresh);
       this.refresh();
     }
 
     disconnectedCallback() {
-      removeEventListener("focus", this.refresh);
+      for (const name of CUES) removeEventListener(name, this.refresh);
       document.removeEventListener("visibilitychange", this.refresh);
     }
 
@@ -81,8 +83,8 @@ function parts(info, readOnly) {
 }
 
 function stateOf({ type, change_id, status, start_at_seconds: start, end_at_seconds: end }) {
-  if (type === "incident" || change_id) return words[status];
-  return start && end ? say("planned", { start: time(start), end: time(end) }) : words.unplanned;
+  const window = start && end && say("planned", { start: moment(start), end: moment(end) });
+  return type === "incident" || change_id ? [words[status], window].filter(Boolean).join(" · ") : window || words.unplanned;
 }
 
 function targetOf({ draft, status, published_url, published_by }) {
@@ -90,17 +92,13 @@ function targetOf({ draft, status, published_url, published_by }) {
     const line = say("on_page", { page: draft.page_name, name: published_by });
     return /^https?:/.test(published_url) ? link(published_url, line) : line;
   }
+  if (status !== "pending") return draft.page_name;
   return draft.change_id ? say("to_event", draft) : say("to_page", { page: draft.page_name });
 }
 
 function chip({ name, status }) {
   const icon = element("span", { className: `icon ${status}`, role: "img", ariaLabel: words[status] }, ICONS[status]);
   return element("li", { title: `${name} · ${words[status]}` }, icon, name);
-}
-
-function time(seconds) {
-  const format = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZoneName: "short" };
-  return new Date(seconds * 1000).toLocaleString(document.documentElement.lang, format);
 }
 
 function say(key, values) {

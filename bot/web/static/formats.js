@@ -5,11 +5,27 @@ import { element, now, say } from "./page.js";
 const locale = document.documentElement.lang;
 const UNITS = [["days", 86400], ["hours", 3600], ["minutes", 60]];
 
+// The zone in which Sitrep writes its cards, so that a page never mixes two.
+const timeZone = document.body.dataset.zone;
+const days = new Intl.DateTimeFormat(locale, { timeZone, dateStyle: "medium" });
+const offsets = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "shortOffset" });
+
+export const day = (seconds) => days.format(seconds * 1000);
+
+/** With its zone, as in "09:30 UTC+8", and with its day unless that is today. */
+export function moment(seconds, parts = {}) {
+  const date = new Date(seconds * 1000);
+  const year = Math.abs(seconds - now()) > 180 * 86400 ? "numeric" : undefined;
+  const dated = day(seconds) === day(now()) ? {} : { year, month: "short", day: "numeric" };
+  const text = date.toLocaleString(locale, { timeZone, ...dated, hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...parts });
+  const offset = offsets.formatToParts(date).find(({ type }) => type === "timeZoneName").value;
+  return `${text} ${offset.replace("GMT", "UTC").replace(/\+0$/, "")}`;
+}
+
+/** Its tooltip gives the device's time. */
 export function clock(seconds, parts = {}) {
   const date = new Date(seconds * 1000);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-  const text = date.toLocaleString(locale, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...parts });
-  return element("time", { dateTime: date.toISOString(), title: date.toString() }, text);
+  return element("time", { dateTime: date.toISOString(), title: date.toString() }, moment(seconds, parts));
 }
 
 export function duration(seconds) {

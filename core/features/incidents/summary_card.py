@@ -7,7 +7,7 @@ from core.contracts.alerts import Alert
 from core.contracts.cards import Button, Card
 from core.contracts.config import Config
 from core.features.incidents import cards, silence_records
-from core.features.incidents.labels import identifying, where
+from core.features.incidents.labels import identifying, service_of, where
 from core.features.incidents.records import UNRESOLVED, Facts, label, page_url
 from core.features.incidents.summary import Summary
 from core.features.incidents.tables import Incident
@@ -161,13 +161,27 @@ def _caveats(facts: Facts, language: Language) -> list[str]:
 
 def _links(alerts: Sequence[Alert], language: Language) -> list[str]:
     """Each runbook, and one link of each other kind."""
-    found = {
-        (each.kind, each.url if each.kind == "runbook" else ""): each
-        for alert in reversed(alerts)
-        for each in alert.links
-    }
-    ordered = sorted(found.values(), key=lambda each: each.kind != "runbook")[:MOST_LINKS]
-    return [link(strings.plain(language, f"incidents.link_{each.kind}"), each.url) for each in ordered]
+    runbooks: dict[str, Alert] = {}
+    others: dict[str, str] = {}
+    for alert in alerts:
+        for each in alert.links:
+            if each.kind == "runbook":
+                runbooks.setdefault(each.url, alert)
+            else:
+                others.setdefault(strings.plain(language, f"incidents.link_{each.kind}"), each.url)
+    labels = _told_apart(strings.plain(language, "incidents.link_runbook"), list(runbooks.values()))
+    return [link(*each) for each in [*zip(labels, runbooks, strict=True), *others.items()][:MOST_LINKS]]
+
+
+def _told_apart(word: str, alerts: Sequence[Alert]) -> list[str]:
+    """The word once for each alert, with its name or else its service where there are several."""
+    if len(alerts) == 1:
+        return [word]
+    for names in ([alert.name for alert in alerts], map(service_of, alerts)):
+        shown = [one_line(name, 40) for name in names]
+        if all(shown) and len(set(shown)) == len(alerts):
+            return [f"{word} ({name})" for name in shown]
+    return [f"{word} {place} ({one_line(alert.name, 40)})" for place, alert in enumerate(alerts, 1)]
 
 
 def _earlier(earlier: Sequence[Incident], config: Config, language: Language) -> str:

@@ -14,6 +14,7 @@ from core.features.status_pages.records import FOLLOW_DRAFT, Drafts
 from core.features.status_pages.reminders import Reminders
 from core.features.status_pages.settings import Status
 from core.features.status_pages.tools import StatusTools
+from core.features.status_pages.views import StatusViews
 from core.plugin import Feature
 from core.runtime.engine import Engine
 from core.sessions.hooks import AllSessionHooks
@@ -49,6 +50,7 @@ def build(
         toolsets=[StatusTools(status_pages, config.public_url)],
         jobs={FOLLOW_DRAFT: reminders.follow},
         sessions=DraftSessions(config, status_pages, drafts),
+        views=StatusViews(status_pages),
         lifecycle=DraftLifecycle(status_pages, drafts),
         pages=status_pages,
         publisher=publisher,

@@ -1,6 +1,6 @@
+import { day } from "./formats.js";
 import { api, badge, button, byId, element, isComposing, report, say, showProblem, toast } from "./page.js";
 
-const day = (at) => new Date(at * 1000).toLocaleDateString(document.documentElement.lang, { dateStyle: "medium" });
 const buttons = (...all) => element("div", { className: "buttons" }, ...all);
 
 function onSubmit(form, work) {

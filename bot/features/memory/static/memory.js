@@ -1,8 +1,8 @@
+import { day } from "./formats.js";
 import { api, badge, button, byId, debounced, element, isComposing, report, say, showProblem, toast } from "./page.js";
 
 const TONES = { person: "attention", team: "working", everyone: "plain" };
 const [search, scope, list, count, more] = ["note-search", "note-scope", "notes", "note-count", "more-notes"].map(byId);
-const day = (at) => new Date(at * 1000).toLocaleDateString(document.documentElement.lang, { dateStyle: "medium" });
 
 let found = { total: 0 };
 let latest = 0;

@@ -1,10 +1,10 @@
+import { moment } from "./formats.js";
 import { api, byId, drawList, element, kept, redraw, report, say, showProblem, toast } from "./page.js";
 
 const WRITING_MS = 2000;
 const incident = Number(byId("postmortem").dataset.number);
 const UNSAVED = `edits:postmortem:${incident}`;
 const [editor, source, newItem] = ["editor", "source", "new-item"].map(byId);
-const moment = (at) => new Date(at * 1000).toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short" });
 
 let view;
 let base = null; // the version that is being edited

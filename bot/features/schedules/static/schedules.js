@@ -1,10 +1,8 @@
+import { moment } from "./formats.js";
 import { api, badge, button, byId, copy, element, report, say, showProblem, toast } from "./page.js";
 
 const TONES = { open: "working", reported: "good", failed: "bad", skipped: "attention" };
 const list = byId("schedules");
-
-const clock = (at, { timezone }) =>
-  new Date(at * 1000).toLocaleString(document.documentElement.lang, { dateStyle: "medium", timeStyle: "short", timeZone: timezone });
 
 async function load() {
   const { schedules } = await api("schedule/list");
@@ -19,7 +17,7 @@ function card(schedule) {
     !schedule.maker && badge(say("schedule_in_file")),
   ].filter(Boolean);
   const facts = [
-    [say("schedule_next"), schedule.next_at && clock(schedule.next_at, schedule)],
+    [say("schedule_next"), schedule.next_at && moment(schedule.next_at)],
     [say("schedule_times"), `${schedule.cron} · ${schedule.timezone}`],
     [say("schedule_chats"), schedule.chats.join(", ") || say("schedule_page")],
     [say("schedule_where"), [schedule.environment, schedule.team].filter(Boolean).join(" · ")],
@@ -44,7 +42,7 @@ function history(schedule) {
   const runs = element("ul");
   const node = element("details", {}, element("summary", {}, say("schedule_history", { state: schedule.last_run.state_label })), runs);
   function line(run) {
-    const at = clock(run.at, schedule);
+    const at = moment(run.at);
     const when = run.session_id ? element("a", { href: `/sessions/${run.session_id}` }, at) : at;
     return element("li", {}, when, badge(run.state_label, TONES[run.state]), element("small", {}, run.started_by_label));
   }

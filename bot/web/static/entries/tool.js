@@ -39,7 +39,7 @@ export function particulars(entry) {
   const given = argumentsOf(entry);
   const values = Object.values(given ?? {});
   const shown = values.length === 1 && typeof values[0] === "string" ? values[0] : given ? JSON.stringify(given, null, 2) : input;
-  const when = clock(at, { second: "2-digit", timeZoneName: "short" });
+  const when = clock(at, { second: "2-digit" });
   const { command, ...others } = given ?? {};
   const isSplit = commandOf(entry) && values.length > 1;
   return [

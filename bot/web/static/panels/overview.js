@@ -2,8 +2,9 @@
 
 import { drawCard, newCard } from "../card.js";
 import { moveTo } from "../composer.js";
+import { incidentName } from "../formats.js";
 import { markup } from "../markup.js";
-import { byId, call } from "../page.js";
+import { byId, call, element, redraw, say } from "../page.js";
 import { takeUnsent } from "../session/outgoing.js";
 import { onUpdate, view } from "../session/view.js";
 
@@ -35,11 +36,19 @@ async function showFindings({ number, diagnosed_at: at }) {
   byId("findings").hidden = false;
 }
 
+function mergedLine(number) {
+  const link = element("a", { href: `/incidents/${number}/conversation` }, say("its_conversation"));
+  return element("p", { className: "hint" }, say("was_merged", { name: incidentName(number) }), " ", link);
+}
+
 onUpdate(({ incident, session }) => {
   if (!incident) return;
+  if (byId("merged")) redraw(byId("merged"), incident.merged, () => incident.merged.map(mergedLine));
+  if (byId("merged-into")) return; // the reader came for what was said before the merge
   // A merged incident goes on in the other's session. A session that has become an incident has another page.
   if (incident.merged_into) return moveTo(`/incidents/${incident.merged_into}`, takeUnsent(), `?merged=${incident.number}`);
   if (!panel) return moveTo(`/incidents/${incident.number}`);
+  byId("held-back").hidden = !incident.held_back;
   pin(byId("facts"), incident.facts);
   pin(byId("moved"), incident.moved);
   showFindings(incident);

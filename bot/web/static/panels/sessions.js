@@ -1,6 +1,6 @@
 // The session list in the sidebar.
 
-import { age, clock, incidentName } from "../formats.js";
+import { age, incidentName, moment } from "../formats.js";
 import { me } from "../me.js";
 import { api, badge, byId, debounced, drawList, element, icon, iconButton, kept, poll, redraw, report, say } from "../page.js";
 
@@ -15,7 +15,7 @@ export const addressOf = ({ incident, session_id }) => (incident ? `/incidents/$
 /** A session that holds only commands has no title, so its start tells it from the others. */
 export function titleOf({ title, incident, created_at }) {
   const name = incident && incidentName(incident);
-  return name && !title.includes(name) ? `${name} · ${title}` : title || `${say("untitled")} · ${clock(created_at).textContent}`;
+  return name && !title.includes(name) ? `${name} · ${title}` : title || `${say("untitled")} · ${moment(created_at)}`;
 }
 
 async function read() {
@@ -51,7 +51,7 @@ function drawRow(row, session) {
   const title = titleOf(session);
   link.href = addressOf(session);
   link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
-  link.title = [title, team, new Date(updated_at * 1000).toLocaleString()].filter(Boolean).join("\n");
+  link.title = [title, team, moment(updated_at)].filter(Boolean).join("\n");
   redraw(link, [title, pinned, archived, state, unread, standing_tasks, age(updated_at)], () => [
     pinned && icon("pin", say("pinned")),
     archived && icon("archive", say("archived")),

@@ -31,6 +31,7 @@ export const onUpdate = (listener) => listeners.push(listener);
 export function publish(update) {
   view.session = update.session;
   for (const listener of listeners) listener(update);
+  if (!update.entries.some(({ type }) => type === "stream")) dispatchEvent(new Event("session-news"));
 }
 
 // A link to the page that is open changes only its fragment.
