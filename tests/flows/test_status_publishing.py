@@ -235,6 +235,7 @@ async def test_an_incident_is_reminded_of_its_event_and_offered_a_closing_draft(
         assert await reminders_after(30) == 2
     offer = await world.seen_once("closing draft")
     assert "back to operational: API." in offer.text
+    assert LINK.match(offer.text)[1] in world.im.shown[0].text, "the summary says that it waits"
     assert offer.buttons == ["Send me my link"]
 
     await alerting.fire(world, alerting.alert(at=alerting.ONSET + 60))
