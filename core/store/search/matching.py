@@ -15,7 +15,7 @@ from sqlalchemy.orm import Mapped
 LAST_CASED = 0x1E943
 
 
-def contains(column: Mapped[str], word: str) -> ColumnElement[bool]:
+def contains(column: Mapped[str] | ColumnElement[str], word: str) -> ColumnElement[bool]:
     return column.regexp_match(pattern_for(word))
 
 
