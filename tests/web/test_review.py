@@ -121,8 +121,9 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await form.get_by_label("Status").select_option("Monitoring")
     await expect(form.locator("#warnings")).to_contain_text("written for “Resolved”")
     await expect(form.locator("#preview")).to_contain_text("Payments · Partial outage")
-    await form.goto(f"{site.url}/status-page/acme")
-    await expect(form.locator(".overall")).to_be_visible()
+    for path in ("/status-page/acme", "/status"):
+        await form.goto(site.url + path)
+        assert form.url == f"{site.url}/status/acme"
 
     await form.goto(closing)
     await form.get_by_label("Status").select_option("Resolved")

@@ -6,9 +6,18 @@ const locale = document.documentElement.lang;
 const UNITS = [["days", 86400], ["hours", 3600], ["minutes", 60]];
 
 // The zone in which Sitrep writes its cards, so that a page never mixes two.
-const timeZone = document.body.dataset.zone;
+const timeZone = known(document.body.dataset.zone);
 const days = new Intl.DateTimeFormat(locale, { timeZone, dateStyle: "medium" });
 const offsets = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "shortOffset" });
+
+/** An old browser may lack a zone that Sitrep has. */
+function known(timeZone) {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return "UTC";
+  }
+}
 
 export const day = (seconds) => days.format(seconds * 1000);
 
