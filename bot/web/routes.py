@@ -14,6 +14,7 @@ from bot.api.server import Api
 from bot.api.streams import Streams
 from bot.parts import Parts
 from bot.settings import Settings
+from bot.web import install
 from bot.web.auth import Auth
 from bot.web.console import Composer, Console
 from bot.web.grants import Grants
@@ -92,6 +93,7 @@ def _add_pages(site: Site, parts: Parts) -> None:
         Grants(parts.config, parts.store, parts.redactor, parts.toolsets, parts.grant_asks, site.auth),
     ):
         site.app.add_routes(pages.routes())
+    site.app.add_routes(install.routes())
     for file in FEATURE_FILES:
         site.app.router.add_get(f"{STATIC_PATH}/{file.name}", partial(_send_file, file))
     site.app.router.add_static(STATIC_PATH, STATIC)

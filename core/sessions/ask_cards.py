@@ -50,6 +50,16 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda found: f"⟦U+{ord(found[0]):04X}⟧", text)
 
 
+def gist(asked: AskOpened) -> str:
+    """What it is about, in one plain line."""
+    subject = asked.subject
+    if isinstance(subject, Question):
+        return one_line(subject.title, 100)
+    if isinstance(subject, Grant):
+        return subject.resource
+    return f"{subject.environment} · {one_line(visible(exact(subject)), 100)}"
+
+
 def offers_always(asked: AskOpened) -> bool:
     """Only for what a person has surely seen whole and as it is."""
     if not isinstance(asked.subject, Change) or asked.subject.lasting:
@@ -78,7 +88,7 @@ class AskCard:
     def _open(self) -> Card:
         asked = self.asked
         title = self._plain("asks.title_approval" if asked.needs_approver else "asks.title_question")
-        summary = f"{title}: {self._gist()}"
+        summary = f"{title}: {gist(self.asked)}"
         if isinstance(asked.subject, Grant):
             title = summary = self._plain("asks.title_grant", resource=asked.subject.resource)
         inputs = self._inputs()
@@ -112,7 +122,9 @@ class AskCard:
             tone=TONES.get(resolved.outcome, "plain"),
             title=title,
             body="\n\n".join([*self._source(), self._subject(), *answer]),
-            summary=" → ".join(filter(None, [f"{title}: {self._gist()}", one_line(resolved.answer, 200)])),
+            summary=" → ".join(
+                filter(None, [f"{title}: {gist(self.asked)}", one_line(resolved.answer, 200)])
+            ),
         )
 
     def _source(self) -> list[str]:
@@ -179,14 +191,6 @@ class AskCard:
         if seconds % 3600:
             return self._plain("asks.minutes", count=seconds // 60)
         return self._plain("asks.hours", count=seconds // 3600)
-
-    def _gist(self) -> str:
-        subject = self.asked.subject
-        if isinstance(subject, Question):
-            return one_line(subject.title, 100)
-        if isinstance(subject, Grant):
-            return subject.resource
-        return f"{subject.environment} · {one_line(visible(exact(subject)), 100)}"
 
     def _listing(self) -> list[str]:
         subject = self.asked.subject

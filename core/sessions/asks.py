@@ -94,6 +94,14 @@ class Asks:
             turn.start.environment
         )
 
+    def waits_for(self, person: Person, turn: Turn, asked: AskOpened) -> bool:
+        """Whether it is theirs to answer, with the rights that they have now."""
+        if asked.needs_approver:
+            return rights.may_approve(person, self.deciding_team(turn, asked.subject))
+        keys = self.directory.keys(person)
+        is_asked = any(each.key in keys for each in asked.answerers)
+        return is_asked and rights.may_control_turn(person, self.directory.current(turn.start.author))
+
     def open_ask(self, context: AskContext, call: int, subject: Change | Question | Grant) -> AskOpened:
         """Raises `NotRun` if nobody could answer."""
         now, turns, turn = time.time(), context.turns, context.turns[-1]

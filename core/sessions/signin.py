@@ -3,8 +3,9 @@
 import hmac
 import secrets
 import time
+from collections.abc import Collection
 
-from sqlmodel import col, delete
+from sqlmodel import col, delete, select
 
 from core.contracts.people import Directory, Person
 from core.store.database import Transaction
@@ -34,6 +35,19 @@ class SignIns:
     def person(self, tx: Transaction, browser_token: str) -> Person | None:
         return self._holder(tx, "browser", browser_token)
 
+    def id_of(self, browser_token: str) -> str:
+        """It names that sign-in, and signs nobody in."""
+        return self._digest(browser_token)
+
+    def holders(self, tx: Transaction, ids: Collection[str]) -> dict[str, Person]:
+        """By id, for those of these sign-ins that still hold."""
+        self._directory.refresh(tx)
+        valid = select(Credential).where(
+            col(Credential.digest).in_(ids), Credential.expires_at >= time.time()
+        )
+        people = {row.digest: self._directory.person(row.person, row.name) for row in tx.exec(valid)}
+        return {id: person for id, person in people.items() if person}
+
     def revoke(self, tx: Transaction, token: str) -> bool:
         return tx.exec(delete(Credential).where(col(Credential.digest) == self._digest(token))).rowcount == 1
 
@@ -42,6 +56,10 @@ class SignIns:
 
     def share_token(self, session_id: str, nonce: str) -> str:
         return self._digest(f"share:{session_id}:{nonce}")
+
+    def derived_key(self, purpose: str) -> str:
+        """A secret that lasts as long as sign-ins do: on every replica, and after a restore."""
+        return self._digest(f"key:{purpose}")
 
     def _issue(self, tx: Transaction, kind: str, person: Person, seconds: float) -> str:
         now, token = time.time(), f"sitrep_{kind}_{secrets.token_hex(24)}"

@@ -41,5 +41,13 @@ byId("sign-in").addEventListener("click", async () => {
     show(error.message);
   }
 });
+// An installed console has no address bar, and on an iPhone no link opens in it.
+byId("pasting").hidden = !matchMedia("(display-mode: standalone)").matches;
+byId("pasted").addEventListener("input", ({ target }) => {
+  const pasted = target.value.match(/sitrep_link_[0-9a-f]{48}/)?.[0];
+  if (!pasted) return;
+  target.value = "";
+  location.hash = pasted;
+});
 addEventListener("hashchange", () => show());
 show();

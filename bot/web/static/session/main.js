@@ -32,11 +32,11 @@ async function markRead() {
   isMarking = false;
 }
 
-onUpdate(({ session: { access, title, state, unread, pinned, archived, standing_tasks } }) => {
+onUpdate(({ session: { access, title, state, unread, pinned, archived, standing_tasks, open_asks, question } }) => {
   const isFirst = !page.dataset.access;
   page.dataset.access = access;
   if (isFirst && document.activeElement === document.body) composer.focus();
-  const line = JSON.stringify([title, state, unread, pinned, archived, standing_tasks]);
+  const line = JSON.stringify([title, state, unread, pinned, archived, standing_tasks, open_asks, question]);
   if (!isFirst && line !== listed) sessions.refresh();
   listed = line;
 });

@@ -33,11 +33,12 @@ async function showEarlier() {
   keepingPlace(list.firstElementChild, () => merge(page.entries));
 }
 
-/** A fork's line links to the turn that it was made from. */
-async function showLinkedTurn() {
-  const turn = location.hash.match(/^#turn=(\w+)/)?.[1];
-  const find = () => [...shown.values()].findLast(({ entry }) => entry.invocation_id === turn && entry.type === "answer");
-  if (!turn) return;
+/** A fork's line links to the turn that it was made from, and a push to its ask. */
+async function showLinked() {
+  const [, kind, id] = location.hash.match(/^#(turn|ask)=(\w+)/) ?? [];
+  const isLinked = (entry) => (kind === "ask" ? entry.ask_id === id : entry.invocation_id === id && entry.type === "answer");
+  const find = () => [...shown.values()].findLast(({ entry }) => isLinked(entry));
+  if (!id) return;
   while (!find() && before) await showEarlier();
   if (find()) reveal(find().node);
 }
@@ -51,8 +52,9 @@ onUpdate((update) => {
   }
   merge(update.entries);
   byId("working").hidden = update.session.state !== "running";
-  if (!("loaded" in list.dataset)) showLinkedTurn().catch(report);
+  if (!("loaded" in list.dataset)) showLinked().catch(report);
   list.dataset.loaded = "";
 });
 
+addEventListener("hashchange", () => showLinked().catch(report));
 byId("earlier").addEventListener("click", () => showEarlier().catch(report));
