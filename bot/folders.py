@@ -3,20 +3,17 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from adapters.environments.skills.folder import SkillFolder
+from adapters.environments.skills.toolset import Skills
 from adapters.environments.tools.reach import TeamFolders
 from bot.settings import BadSettings, Settings
 from core.contracts.tools import Toolset
 from core.text.redaction import Redactor
 
-if TYPE_CHECKING:
-    from adapters.environments.skills.toolset import Skills
-
 
 def skill_toolsets(settings: Settings, private_paths: Sequence[Path]) -> list[Toolset]:
-    skills = _skills(settings, private_paths)
-    return [skills] if skills else []
+    return [_skills(settings, private_paths)]
 
 
 def team_folders(settings: Settings) -> TeamFolders:
@@ -31,22 +28,16 @@ def team_folders(settings: Settings) -> TeamFolders:
 
 def skill_problems(settings: Settings, private_paths: Sequence[Path]) -> list[str]:
     """These do not stop the start, since skills are edited while Sitrep runs."""
-    skills = _skills(settings, private_paths)
-    return skills.problems if skills else []
+    return _skills(settings, private_paths).problems
 
 
-def _skills(settings: Settings, private_paths: Sequence[Path]) -> "Skills | None":
+def _skills(settings: Settings, private_paths: Sequence[Path]) -> Skills:
     named = [(None, settings.skills), *((name, team.skills) for name, team in settings.teams.items())]
     folders = {
         team: checked(settings, f"teams.{team}.skills" if team else "skills", folder)
         for team, folder in named
         if folder
     }
-    if not folders:
-        return None
-    from adapters.environments.skills.folder import SkillFolder
-    from adapters.environments.skills.toolset import Skills
-
     redact = Redactor(settings.secrets).redact
     by_team = {team: SkillFolder(folder, private_paths, redact) for team, folder in folders.items()}
     return Skills(by_team, settings.limits.tool_output_chars)

@@ -28,6 +28,7 @@ ROUTE_OF = {
     "knowledge": "/safari/knowledge/save",
     "schedules": "/safari/schedule/list",
     "memory": "/safari/memory/list",
+    "skills": "/safari/skill/list",
     "members": "/safari/member/list",
 }
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sqlmodel import col, or_, select
 
-from core.console import listing
 from core.console.entries import Asking, Transcripts
 from core.console.managing import SessionAdmin
 from core.contracts.config import Config, Role
@@ -17,7 +16,7 @@ from core.contracts.views import DraftLine, IncidentLine, PageLine, Service
 from core.delivery.platforms import Platforms
 from core.plugin import ViewHooks
 from core.sessions import rights
-from core.sessions.access import Viewer
+from core.sessions.access import Viewer, readable_conditions
 from core.sessions.asks import Asks
 from core.sessions.events import AskOpened
 from core.sessions.log import read_turn
@@ -142,7 +141,7 @@ class HomeView:
         asking = (
             select(Ask, Session).join(Session, col(Session.id) == Ask.session_id).where(Ask.state == "open")
         )
-        asking = asking.where(or_(*listing.readable_conditions(viewer)))
+        asking = asking.where(or_(*readable_conditions(viewer)))
         found: list[tuple[Session, Turn, AskOpened]] = []
         for row, session in viewer.tx.exec(asking.order_by(col(Ask.expires_at))).all():
             if len(found) > MOST_ASKS:

@@ -13,7 +13,7 @@ from core.console.titles import Titles
 from core.contracts.config import Config
 from core.contracts.values import Value
 from core.plugin import ViewHooks
-from core.sessions.access import Viewer
+from core.sessions.access import Viewer, readable_conditions
 from core.store.search.matching import contains
 from core.store.tables import Ask, InboxMessage, Reader, Session
 from core.text.redaction import Redactor
@@ -133,21 +133,6 @@ class SessionList:
             yield col(Session.archived) == (wanted.status == "archived")
         if wanted.recent != "all":
             yield col(Session.updated_at) > time.time() - RECENT_DAYS[wanted.recent] * 86400
-
-
-def readable_conditions(viewer: Viewer) -> Iterator[ColumnElement[bool]]:
-    """`rights.may_read`, as conditions."""
-    audience = col(Session.audience)
-    yield audience == "everyone"
-    yield from (and_(Session.creator == key, audience != "nobody") for key in viewer.keys)
-    if viewer.person.role == "admin":
-        yield audience == "group"
-        return
-    # NOT IN, where = would draw the planner to the audience's index, and to every group's session.
-    is_group = audience.not_in(("creator", "everyone", "nobody"))
-    yield from (and_(Session.first_team == team, is_group) for team in viewer.person.teams)
-    took_part = select(Reader.session_id).where(col(Reader.person).in_(viewer.keys), col(Reader.took_part))
-    yield and_(col(Session.id).in_(took_part), is_group)
 
 
 def _latest_first(sessions: list[Session]) -> list[Session]:

@@ -268,6 +268,10 @@ class Toolset(ABC):
         """The names that it answers to after a slash, each with a line that describes it."""
         return {}
 
+    def serves(self, team: str) -> bool:
+        """Whether it has something of that team's own, which mounting the team would add."""
+        return False
+
     async def context_for(self, text: str, scope: Scope) -> Output | None:
         """What the model must read along with this message."""
         return None

@@ -192,7 +192,7 @@ class Lane:
                     return await self._platform.edit(step.target, outgoing)
                 if step.card.image:
                     file = await self._store.read_persistently(lambda tx: tx.get(File, step.card.image))
-                    if file is None:
+                    if file is None or file.problem:
                         raise CardRefused("its image was deleted")
                     return await self._platform.post_image(outgoing, file.content)
                 return await self._platform.post(outgoing)

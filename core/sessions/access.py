@@ -1,11 +1,13 @@
 """One person's request, while its transaction is open, and which sessions it may reach."""
 
 import hmac
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sqlmodel import col, select
+from sqlalchemy import ColumnElement
+from sqlmodel import and_, col, select
 
 from core.contracts.people import Directory, Person
 from core.contracts.values import Forbidden, NotFound
@@ -79,3 +81,18 @@ class Viewer:
         if session is None or (access := self.access(session)) is None:
             raise NotFound("console.no_session")
         return session, access
+
+
+def readable_conditions(viewer: Viewer) -> Iterator[ColumnElement[bool]]:
+    """`rights.may_read`, as conditions."""
+    audience = col(Session.audience)
+    yield audience == "everyone"
+    yield from (and_(Session.creator == key, audience != "nobody") for key in viewer.keys)
+    if viewer.person.role == "admin":
+        yield audience == "group"
+        return
+    # NOT IN, where = would draw the planner to the audience's index, and to every group's session.
+    is_group = audience.not_in(("creator", "everyone", "nobody"))
+    yield from (and_(Session.first_team == team, is_group) for team in viewer.person.teams)
+    took_part = select(Reader.session_id).where(col(Reader.person).in_(viewer.keys), col(Reader.took_part))
+    yield and_(col(Session.id).in_(took_part), is_group)

@@ -2,7 +2,7 @@
 
 from bot.api import openapi
 from tests.api.client import Client, start
-from tests.api.test_rights import OTHER_ROUTES
+from tests.api.test_rights import IN_LIBRARY_TESTS, OTHER_ROUTES
 from tests.flows import alerting
 from tests.flows.asking import question
 from tests.standins.model import Call, Say
@@ -40,6 +40,7 @@ async def test_every_route(database_url, world, monkeypatch):
         assert (await ann(route, session, task_id=task["task_id"]))["state"] == state
     (report,) = (await ann("artifact/list", session))["artifacts"]
     assert (await ann("file/get", session, file_id=report["id"]))["html"] == "<h1>Report</h1>"
+    await ann("artifact/rename", session, file_id=report["id"], title="磁盘 \0")
     assert (await ann("/console/skills", session))["skills"] == {}
     fork = (await ann("fork", session, team="payments", environment=None, request_id="f1"))["session_id"]
     assert (await ann("export", fork))[-1]["type"] == "session_fork"
@@ -70,4 +71,6 @@ async def test_every_route(database_url, world, monkeypatch):
     await ann("delete", session)
     await world.ask(Say(again := word()), reply_to=first)
     await world.seen_once(again)
-    assert {route.path for route in openapi.routes() if route.handler} <= called | set(OTHER_ROUTES)
+    assert {route.path for route in openapi.routes() if route.handler} <= called | set(
+        OTHER_ROUTES
+    ) | IN_LIBRARY_TESTS

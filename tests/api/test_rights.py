@@ -12,6 +12,8 @@ from tests.world import word
 
 SHARED = {"get", "history", "result", "events", "fork", "list", "content"}
 MANAGED = {"rename", "archive", "share", "unshare", "delete"}
+# They need an archive, or end the artifact that the others use. test_library.py checks their rights.
+IN_LIBRARY_TESTS = {f"/safari/session/{each}" for each in ("artifact/delete", "skill/get", "skill/install")}
 
 
 def operations():
@@ -69,11 +71,11 @@ async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_h
             "environment": None,
         }
         # Forking needs an idle session, a rewind hides its task and file, and deleting ends it.
-        order = dict.fromkeys(("fork", "get", "content", "stop"), 0) | {"unshare": 2, "delete": 3}
+        order = dict.fromkeys(("fork", "get", "content", "stop", "rename"), 0) | {"unshare": 2, "delete": 3}
         for method, path, needs in sorted(
             operations(), key=lambda each: order.get(each[1].split("/")[-1], 1)
         ):
-            if "session_id" not in needs:
+            if "session_id" not in needs or path in IN_LIBRARY_TESTS:
                 continue
             body = {name: values[name] for name in needs} | ({"answer": "no"} if "ask_id" in needs else {})
             body |= {"content": "hi"} if path.endswith("message/send") else {}
@@ -128,6 +130,10 @@ OTHER_ROUTES = {
     "/safari/member/set": ({"member": "slack:U0NONE", "role": "responder"}, 403, 404),
     "/safari/member/ask": ({"role": "responder"}, 409, 409),  # the file lists both
     "/safari/member/decide": ({"access_request_id": "none", "grant": True}, 403, 404),
+    "/safari/artifact/list": ({"search": "磁盘 100%", "scope": "team"}, 200, 200),
+    "/safari/skill/list": ({}, 200, 200),
+    "/safari/skill/get": ({"name": "none"}, 404, 404),
+    "/safari/skill/remove": ({"name": "none"}, 403, 404),
     "/safari/knowledge/save": ({"name": "a.md", "text": "t"}, 403, 200),
     "/safari/knowledge/remove": ({"name": "a.md"}, 403, 200),
 }

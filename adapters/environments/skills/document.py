@@ -1,15 +1,13 @@
 """Reading one SKILL.md."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
-
-import yaml
 
 from adapters.environments.tools.reach import OutOfReach, Reach
 from adapters.environments.tools.reading import open_regular
 from adapters.environments.tools.tool import ToolFailed
+from core.contracts.skills import SkillDocument
 from core.text.decoding import decode
 from core.text.formats import fold
 from core.text.syntax import COMMAND_NAMES, NAME
@@ -33,18 +31,11 @@ class BadSkill(Exception):
     """One line that names the file and the cause."""
 
 
-@dataclass(frozen=True)
-class Document:
-    name: str
-    description: str
-    body: str
-
-
-def read(file: Path, reach: Reach) -> Document:
+def read(file: Path, reach: Reach) -> SkillDocument:
     """Blocks, and raises `BadSkill`."""
     try:
         with open_regular(reach.resolve(file.name)) as opened:
-            return _parse(opened.read(MOST_BYTES + 1), file.parent.name)
+            return parse(opened.read(MOST_BYTES + 1), file.parent.name)
     except OutOfReach:
         raise BadSkill(f"{file}: it leads out of its folder, or into Sitrep's own data") from None
     except OSError as error:
@@ -53,7 +44,8 @@ def read(file: Path, reach: Reach) -> Document:
         raise BadSkill(f"{file}: {error}") from None
 
 
-def _parse(data: bytes, folder: str) -> Document:
+def parse(data: bytes, folder: str) -> SkillDocument:
+    """Raises `ValueError`."""
     if len(data) > MOST_BYTES:
         raise ValueError(f"it is over {MOST_BYTES // 1024} KiB; move the detail to other files in its folder")
     if (decoded := decode(data)).replaced:
@@ -70,7 +62,7 @@ def _parse(data: bytes, folder: str) -> Document:
         raise ValueError("it has no description, by which the agent would know when to use it")
     if not (body := parts[2].strip()):
         raise ValueError("it has no instructions after the second ---")
-    return Document(name, description, body)
+    return SkillDocument(name, description, body)
 
 
 def _field(front: str, key: str) -> str:
@@ -103,6 +95,8 @@ def _description(value: str, after: str) -> str:
 
 
 def _yaml(key: str, written: str) -> str:
+    import yaml  # most gateways have no skill
+
     try:
         value = yaml.load(f"{key}: {written}", yaml.BaseLoader)[key]
     except (yaml.YAMLError, RecursionError) as error:

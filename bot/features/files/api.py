@@ -11,9 +11,10 @@ from aiohttp import web
 from pydantic import Field
 
 from bot.api import bodies
-from bot.api.bodies import Id, Of
+from bot.api.bodies import Of
 from bot.api.server import Api
 from bot.api.table import BYTES, Call, Route, route, routes_of
+from bot.features.files.library import LibraryRoutes, OfFile
 from bot.web.api import answer, endpoint, read_query
 from core.contracts.files import FILE_BYTES, MB, Artifact
 from core.contracts.values import (
@@ -30,10 +31,6 @@ from core.text import formulas
 UPLOAD_SECONDS = 300
 SHARE_COOKIE = "sitrep_share_{}"
 """An image or a frame cannot send a header, and an address would carry the token into a proxy's log."""
-
-
-class OfFile(Of):
-    file_id: Id
 
 
 class Download(OfFile):
@@ -137,7 +134,7 @@ class FileRoutes:
         return web.Response(body=body, headers=headers, content_type=file.media_type, charset=charset)
 
 
-ROUTES = [*routes_of(FileRoutes), UPLOAD, CONTENT]
+ROUTES = [*routes_of(FileRoutes, LibraryRoutes), UPLOAD, CONTENT]
 
 
 def _too_large() -> TooLarge:

@@ -2,6 +2,7 @@
 
 from adapters.documents.extractor import Documents
 from bot.features.files.api import FileRoutes
+from bot.features.files.library import LibraryRoutes
 from bot.parts import Parts
 from bot.settings import Settings
 from bot.web.routes import Site
@@ -26,4 +27,5 @@ def build(parts: Parts, settings: Settings) -> feature.FilesFeature:
 
 def add_routes(site: Site, parts: Parts, built: feature.FilesFeature, settings: Settings) -> None:
     site.app.add_routes(FileRoutes(site.api, built.uploads).routes())
+    site.app.add_routes(LibraryRoutes(site.api, built.library).routes())
     site.attachments.files = views.staged

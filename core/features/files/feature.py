@@ -13,6 +13,7 @@ from core.features.files.attachments import Attachments
 from core.features.files.chart import Charts
 from core.features.files.fetching import Fetcher
 from core.features.files.hooks import FileIntake, FileLifecycle, FileSessions, FileTurns
+from core.features.files.library import INDEX_ARTIFACTS, Library
 from core.features.files.staging import EXPIRE_UPLOAD, Uploads
 from core.features.files.tools import AttachmentTools
 from core.plugin import Feature
@@ -28,6 +29,7 @@ class FilesFeature(Feature):
     """Also holds the objects that its pages and routes use."""
 
     uploads: Uploads
+    library: Library
 
 
 def build(
@@ -48,12 +50,14 @@ def build(
     attachments = Attachments(config, store, redactor, platforms, model, fetcher)
     uploads = Uploads(store, engine, redactor, fetcher)
     charts = Charts(config, redactor, diagnoser, plotter)
+    library = Library(store, redactor)
     return FilesFeature(
         toolsets=[AttachmentTools(store), ArtifactTools(store, redactor, charts)],
-        jobs={EXPIRE_UPLOAD: uploads.expire},
+        jobs={EXPIRE_UPLOAD: uploads.expire, INDEX_ARTIFACTS: library.index_all},
         sessions=FileSessions(config, poster),
         turns=FileTurns(attachments),
         intake=FileIntake(attachments),
         lifecycle=FileLifecycle(engine, fetcher),
         uploads=uploads,
+        library=library,
     )

@@ -1,19 +1,22 @@
 """Files in messages, turns and sessions."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from core.agent.hooks import TurnHooks
 from core.agent.journal import Journal
 from core.contracts.config import Config
 from core.contracts.messages import Message
 from core.contracts.model import Entry
-from core.features.files import cards, staging
+from core.contracts.people import Person
+from core.features.files import cards, library, staging
 from core.features.files.attachments import Attachments
 from core.features.files.fetching import Fetcher
+from core.features.files.tables import ArtifactRow
 from core.intake.arrival import Arrival
 from core.intake.hooks import IntakeHooks
 from core.plugin import LifecycleHooks
@@ -32,6 +35,8 @@ class FileSessions(SessionHooks):
     poster: CardPoster
 
     def event_appended(self, tx: Transaction, session: Session, turn: Turn, event: AnyEvent) -> None:
+        if isinstance(event, ToolFinished) and event.artifact:
+            library.add(tx, session.id, turn.id, event.artifact, event.at)
         if (
             isinstance(event, FilesAttached)
             or (isinstance(event, ToolFinished) and event.artifact)
@@ -49,6 +54,17 @@ class FileSessions(SessionHooks):
             moved = {"id": fork.new_id(id), "session_id": fork.session.id}
             file = tx.get_one(File, id)
             tx.insert(File, file.model_dump() | moved | {"turn_id": fork.new_id(file.turn_id)})
+        for row in library.of_session(tx, fork.source.id):
+            if row.turn_id in fork.turn_ids:
+                copy = row.artifact.model_copy(update={"id": fork.new_id(row.id)})
+                library.add(tx, fork.session.id, fork.new_id(row.turn_id), copy, row.created_at)
+
+    def turns_rewound(self, tx: Transaction, session: Session, turn_ids: set[str], by: Person) -> None:
+        library.remove(tx, col(ArtifactRow.session_id) == session.id, col(ArtifactRow.turn_id).in_(turn_ids))
+
+    def session_erased(self, tx: Transaction, session_ids: Sequence[str], *, pruned: bool) -> Sequence[str]:
+        library.remove(tx, col(ArtifactRow.session_id).in_(session_ids))
+        return ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +99,8 @@ class FileLifecycle(LifecycleHooks):
     fetcher: Fetcher
 
     def resume(self, tx: Transaction) -> None:
+        if tx.value(ArtifactRow, "id", is_indexed=False):
+            self.engine.schedule(tx, library.INDEX_ARTIFACTS, at=time.time())
         for id in tx.exec(select(File.id).filter_by(state="pending")):
             tx.after_commit(self.fetcher.start, id)
         for id, at in tx.exec(select(File.id, File.created_at).filter_by(state="staged")).all():

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from sqlmodel import col, select
+from sqlmodel import select
 
 from core.contracts.files import MB, MESSAGE_BYTES, Artifact
 from core.contracts.messages import Upload
 from core.contracts.values import NotFound, Refused, TooLarge, Value
-from core.features.files import encodings
+from core.features.files import encodings, library
 from core.sessions.access import Viewer
 from core.store.database import Transaction
 from core.store.tables import Event, File, Session
@@ -75,10 +75,8 @@ def preview(file: File) -> Callable[[], Preview]:
 
 
 def artifacts(tx: Transaction, session_id: str) -> list[Artifact]:
-    """Oldest first. They come from the log, so those of rewound turns are left out."""
-    results = select(Event.data).filter_by(session_id=session_id, kind="returned", rewound=False)
-    published = results.where(col(Event.data)[("artifact", "id")].as_string().is_not(None))
-    return [Artifact.model_validate(data["artifact"]) for data in tx.exec(published.order_by(col(Event.seq)))]
+    """Oldest first. Those of rewound turns are left out."""
+    return [row.artifact for row in library.of_session(tx, session_id)]
 
 
 def file(tx: Transaction, session_id: str, id: str) -> File | None:

@@ -47,7 +47,7 @@ def build(
     saving_turn = SavingTurn(store, redactor, environments, diagnoser, session_hooks, library)
     return KnowledgeFeature(
         commands=[CommandSpec("knowledge", commands.knowledge), CommandSpec("learn", commands.learn)],
-        toolsets=[KnowledgeTools(config, store, directory, library)],
+        toolsets=[KnowledgeTools(config, store, directory, library, available_tools.toolsets)],
         sessions=KnowledgeSessions(library),
         turns=KnowledgeTurns(store, session_hooks, available_tools, library, saving_turn),
         lifecycle=KnowledgeLifecycle(config, store, library),

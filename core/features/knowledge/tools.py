@@ -89,6 +89,7 @@ class KnowledgeTools(Toolset):
     store: Store
     directory: Directory
     library: Library
+    toolsets: Sequence[Toolset]
 
     def offered(self, scope: Scope) -> Sequence[ToolSpec]:
         has_any = any(map(self.library.has, teams_of(scope)))
@@ -161,14 +162,17 @@ class KnowledgeTools(Toolset):
     def _mount(self, team: str) -> Output:
         lines = [f"The team {team} is mounted for this session."]
         lines += [f"Give {LIST.name} and {READ.name} team={team} for its runbooks."] * self.library.has(team)
-        lines += ["The skill tool now lists its skills."] * bool(self.config.teams[team].skills)
+        lines += ["The skill tool now lists its skills."] * self._has_skills(team)
         return Output(text=" ".join(lines), loaded=(Loaded(kind="team", name=team),))
+
+    def _has_skills(self, team: str) -> bool:
+        return any(each.serves(team) for each in self.toolsets)
 
     def _mountable(self, scope: Scope) -> tuple[str, ...]:
         return tuple(
             name
-            for name, team in sorted(self.config.teams.items())
-            if (team.skills or self.library.has(name))
+            for name in sorted(self.config.teams)
+            if (self.library.has(name) or self._has_skills(name))
             and name not in scope.teams
             and rights.may_bind_team(scope.author, name)
         )

@@ -31,4 +31,5 @@ export function artifactTile({ id, name, title, media_type, size: bytes }, view)
   );
 }
 
-const thumbnail = (id) => element("img", { loading: "lazy", alt: "", src: fileAddress(id, { inline: true }) });
+// An artifact may have been deleted since.
+const thumbnail = (id) => element("img", { loading: "lazy", alt: "", src: fileAddress(id, { inline: true }), onerror: ({ target }) => target.replaceWith(icon("file")) });

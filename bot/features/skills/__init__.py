@@ -1,0 +1,1 @@
+"""Installed skills, as the program sets them up."""
