@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from cachetools import TTLCache
+from genai_prices.data_snapshot import get_snapshot
 
 from adapters.agents.endpoint import Endpoint, open_endpoint
 from adapters.agents.failures import AttemptFailed, DoubtfulReply
@@ -25,6 +26,8 @@ MAY_BE_AN_IMAGE = ("rejected", "context_full", "unavailable")
 def build_model(settings: ModelSettings) -> Model:
     """Blocks for seconds while it loads the SDK, so call it at start. It calls no server."""
     os.environ.update(PYDANTIC_AI_NO_VERSION_CHECK="1", PYDANTIC_AI_NO_BANNER="1")
+    for provider in get_snapshot().providers:  # pydantic-ai's price list takes 3 MB, and no price is shown
+        provider.models.clear()
     return RetryingModel([open_endpoint(each) for each in (settings, settings.fallback) if each])
 
 

@@ -1,5 +1,6 @@
 """A JSON column that holds a typed value."""
 
+from functools import cached_property
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
@@ -15,8 +16,11 @@ class _Typed(TypeDecorator[Any]):
     def __init__(self, kind: Any, lean: bool) -> None:
         super().__init__()
         self.kind, self.lean = kind, lean  # SQLAlchemy's cache of statements tells types apart by these
-        self._adapter = TypeAdapter(kind)
         self._is_optional = type(None) in get_args(kind)
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.kind)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
         checked = self._adapter.validate_python(value)
