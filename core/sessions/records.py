@@ -52,8 +52,8 @@ def has_queued(tx: Transaction, session: Session) -> bool:
 
 
 def suits_side_turn(session: Session, row: InboxMessage) -> bool:
-    """A person's question does. A remote agent cannot be held to read-only tools."""
-    return row.message.purpose == "ask" and not (row.person.automatic or session.agent)
+    """A question does, also an alert's. A remote agent cannot be held to read-only tools."""
+    return row.message.purpose == "ask" and (row.person.automatic or not session.agent)
 
 
 def queued_for_side_turn(tx: Transaction, session: Session) -> list[InboxMessage]:

@@ -170,5 +170,7 @@ class Turns:
             "position": queue[-1].position + 1 if queue else 0,
         }
         tx.insert(InboxMessage, row)
+        if message.purpose == "ask":  # a worker looks whether it can be a side turn
+            session.waiting = False
         tx.after_commit(self.watchers.wake, session.id)
         self.wake(tx, session)

@@ -9,7 +9,7 @@ from core.contracts.findings import Finding, Moved, Suspect
 from core.diagnosis.diagnose import Diagnoser
 from core.features.history.tables import PastIncident
 from core.store.search.tables import SearchEntry
-from tests.flows.alerting import alert, as_said, cleared, facts, fire, route, start
+from tests.flows.alerting import alert, as_said, cleared, facts, fire, incidents, route, start
 from tests.flows.asking import TOUCH, runs
 from tests.standins.model import Call, Say
 from tests.world import word
@@ -80,13 +80,41 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     await again(world)
     card = plain(facts(world, 2).text)
     assert "the same log line and service. The culprit was ledger. Fixed by echo x" in card
+    assert "ann confirmed this fix" in (await world.card_with("Allow")).text
+    assert "Propose that fix" not in facts(world, 2).buttons
+    assert "already been proposed" in await world.command("/fix INC-2")
+    await press(world, "Deny")
+    assert not any("Allow" in each.buttons for each in world.im.shown)  # it is proposed unasked only once
     await world.command("/env staging", reply_to=as_said(facts(world, 2)))
     assert "ran in local" in await world.command("/fix INC-2")
     await world.command("/env local", reply_to=as_said(facts(world, 2)))
     assert "responder" in await world.command("/fix INC-2", user="meg")
     await press(world, "Propose that fix")
-    assert "already been proposed" in await world.command("/fix INC-2")
     assert runs(world) == {"local": 1}
+    await press(world, "Allow")
+    await world.seen("The fix has run")
+    assert runs(world) == {"local": 2}
+
+
+@pytest.mark.parametrize("world", ["slack", "dingtalk"], indirect=True)
+async def test_a_confirmed_fix_costs_one_tap_and_the_diagnosis_does_not_wait(world, logged):
+    note = Call("remember", {"text": "The ledger leaks."})
+    world.model.script(note, TOUCH, Say("Done."), key="Diagnose INC-1")
+    world.model.script(
+        Call("list_files", {"path": "."}), Say("Likely cause: the same leak [T1]."), key="Diagnose INC-2"
+    )
+    await start(world, route(world, new_room=["slack"] * (world.im.name == "slack")))
+    await fire(world)
+    for _ in range(2):
+        await press(world, "Allow")
+    await fire(world, cleared())
+    assert "leaks" not in await world.command("/cause INC-1 ok")  # a note is no part of the fix
+    await world.command("/resolve INC-1")
+
+    await fire(world, alert(pod="another"), group="another")
+    await world.seen("the same leak")
+    assert runs(world) == {"local": 1} and world.model.saw("is open, for", "tool")
+    assert "the same leak" in (await incidents(world))[1].conclusion
     await press(world, "Allow")
     await world.seen("The fix has run")
     assert runs(world) == {"local": 2}

@@ -39,7 +39,8 @@ class HistorySessions(SessionHooks):
 
     def subject_showing(self, tx: Transaction, session: Session) -> None:
         if session.incident:
-            self.recorder.follow(tx, tx.get_one(Incident, session.incident), session)
+            self.recorder.follow(tx, incident := tx.get_one(Incident, session.incident), session)
+            self.repeats.propose_unasked(tx, incident, session)
 
     def subject_addition(
         self, tx: Transaction, session: Session, place: Place, language: Language

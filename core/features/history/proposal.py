@@ -68,11 +68,11 @@ def _named_in(cause: str, suspects: Sequence[Suspect]) -> Suspect | None:
 
 
 def _approved_changes(tx: Transaction, incident: Incident, hooks: AllSessionHooks) -> tuple[Change, ...]:
-    """Not what only read, nor what ran after the news that the alerts had cleared."""
+    """Not what only read or saved a note or schedule, nor what ran after the news that it had cleared."""
     changes = [
         change
         for started, change, state in summary.changes_made(tx, incident, hooks)
         if started.by and state == "done" and not (incident.cleared_at and started.at > incident.heard_at)
-        if not (change.command and shell.only_reads(change.command))
+        if not (change.lasting or (change.command and shell.only_reads(change.command)))
     ]
     return tuple(each for index, each in enumerate(changes) if each not in changes[index + 1 :])

@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sqlmodel import col
+
 from core.contracts.cards import Button, Card
 from core.contracts.config import Config
-from core.contracts.messages import Message, Place, Quote, Tap
+from core.contracts.messages import Message, Place, Quote, Sender, Tap
 from core.contracts.people import Directory
+from core.contracts.questions import Change
 from core.contracts.tools import Environments
 from core.contracts.values import NeedsAccess, Refused
 from core.features.history import words
 from core.features.history.similar import Repeat
 from core.features.history.tables import PastIncident
 from core.features.incidents import cards, readers, verdict
+from core.features.incidents.agent import alert_author
 from core.features.incidents.arguments import meant, named, require_responder
 from core.features.incidents.records import INCIDENT, label
 from core.features.incidents.tables import Incident, Room, Watch
@@ -23,11 +27,11 @@ from core.sessions.events import TurnEnded
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.turns import Turns
 from core.store.database import Transaction
-from core.store.tables import Session
+from core.store.tables import Ask, InboxMessage, Session
 from core.text.formats import listed, new_id
 from core.text.strings import Language, strings
 
-FIX = "fix"  # begins the id of a turn that proposes an earlier fix
+FIX = "fix"  # begins the id of a turn that proposes an earlier fix, and stands for an unasked one's platform
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,8 @@ class Repeats:
             return None
         body, buttons = words.like(repeat, self.config, language), tuple[Button, ...]()
         is_open = incident.state == "open"
-        if is_open and repeat.commands and not repeat.stale_names and self.everywhere(tx, session):
+        is_offered = is_open and repeat.commands and not (repeat.stale_names or _is_proposed(tx, session))
+        if is_offered and self.everywhere(tx, session):
             name = strings.plain(language, "history.button_fix")
             buttons = (Button(label=name, action=f"fix:{incident.id}", typed=f"/fix {label(incident.id)}"),)
         summary = strings.plain(language, "history.like", incident=label(repeat.earlier.id))
@@ -65,6 +70,34 @@ class Repeats:
         """For what reaches all of the incident's rooms, as approvals and the agent's words do."""
         places = [*self.session_hooks.chats(tx, session), *more]
         return self.find(tx, session.incident, places) if session.incident else None
+
+    def propose_unasked(self, tx: Transaction, incident: Incident, session: Session) -> None:
+        """Opens the approval of a strong match's fix, once. The diagnosis runs beside it, as a side turn."""
+        if incident.state != "open" or not incident.moved or incident.unmade_rooms or incident.adopting:
+            return
+        if session.turn_id or not (repeat := self.find(tx, incident.id, [])) or not repeat.is_strong:
+            return
+        commands, id = repeat.commands, f"{FIX}_{session.id.partition('_')[2]}"
+        if not commands or repeat.stale_names or commands[0].environment != session.environment:
+            return
+        author, owner = alert_author(incident), self.environments.owner_of(session.environment)
+        has_approver = any(rights.may_approve(person, owner) for person in self.directory.listed())
+        if not (has_approver and rights.may_use_tools(author, owner) and self.everywhere(tx, session)):
+            return
+        was_asked = tx.exists(Ask, col(Ask.session_id) == session.id) or tx.row(InboxMessage, id=id)
+        if was_asked or sessions.has_queued(tx, session):  # people or the agent are at it already
+            return
+        assert repeat.old.confirmed_by
+        values = {"incident": label(repeat.earlier.id), "name": repeat.old.confirmed_by.name}
+        message = Message(
+            id=id,
+            place=Place(platform=FIX, chat=label(incident.id)),
+            sender=Sender(id=FIX),
+            text=strings.plain(session.language, "history.request_unasked", **values),
+            attached=_attached(commands),
+            purpose="change",
+        )
+        self.turns.queue_own(tx, session, message, author)
 
     def fix(self, arrival: Arrival, _: Message, argument: str) -> None:
         require_responder(arrival)
@@ -91,9 +124,8 @@ class Repeats:
         if not rights.may_use_tools(arrival.person, owner := self.environments.owner_of(environment)):
             raise NeedsAccess("history.barred", environment=environment, team=owner)
         turn = self.turns.current_turn(tx, session)
-        ids = [row.id for row in sessions.queued(tx, session)] + ([turn.id] if turn else [])
         asked = [each.subject for each in turn.open_asks] if turn else []
-        if any(id.startswith(FIX) for id in ids) or list(commands) == asked:
+        if _is_proposed(tx, session) or list(commands) == asked:
             raise Refused("history.proposed_already")
         is_busy = turn and (turn.open_asks or turn.running_calls or turn.subagents)
         if turn and turn.start.message.place.platform == INCIDENT and not is_busy:
@@ -108,10 +140,19 @@ class Repeats:
             place=arrival.platforms.page(session.id) if is_elsewhere else here,
             sender=arrival.inbound.sender,
             text=strings.plain(session.language, "history.request", incident=label(repeat.earlier.id)),
-            attached=tuple(Quote(author=environment, text=each.command) for each in commands),
+            attached=_attached(commands),
             reply_token=arrival.inbound.reply_token,
             purpose="change",
         )
         self.turns.queue_own(tx, session, message, arrival.person)
         if is_elsewhere:
             arrival.say("incidents.has_page", incident=cards.linked(incident, self.config))
+
+
+def _is_proposed(tx: Transaction, session: Session) -> bool:
+    ids = [session.turn_id or "", *(row.id for row in sessions.queued(tx, session))]
+    return any(id.startswith(FIX) for id in ids)
+
+
+def _attached(commands: Sequence[Change]) -> tuple[Quote, ...]:
+    return tuple(Quote(author=each.environment, text=each.command) for each in commands)

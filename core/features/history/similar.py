@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from sqlmodel import col, select
 
@@ -35,6 +36,11 @@ class Repeat:
         return changes if is_plain and is_in_one_place and not self.did_not_help else ()
 
     @property
+    def is_strong(self) -> bool:
+        """The same lines or findings, and a responder has confirmed what fixed it."""
+        return self.new.likeness in ("log", "cause") and self.old.confirmed_at is not None
+
+    @property
     def stale_names(self) -> list[str]:
         """What the fix aimed at then, such as an instance or a commit, that has no part in this incident."""
         assert self.old.signs and self.new.signs
@@ -48,16 +54,17 @@ def look_for(tx: Transaction, new: PastIncident) -> tuple[int, Likeness] | None:
         return None
     number = col(PastIncident.incident_id)
     candidates = (
-        select(PastIncident)
+        select(PastIncident.incident_id, PastIncident.signs)
         .join(Incident, col(Incident.id) == number)
         .where(PastIncident.signs_key == new.signs_key, number < new.incident_id)
         .where(col(Incident.state).in_(OVER))
     )
-    alike = [
-        (old, likeness)
-        for old in tx.exec(candidates.order_by(number.desc()).limit(MOST_COMPARED))
-        if old.signs and (likeness := signs.likeness(new.signs, old.signs))
-    ][:MOST_WEIGHED]
+    matches = (
+        (tx.get_one(PastIncident, id), likeness)
+        for id, theirs in tx.exec(candidates.order_by(number.desc()).limit(MOST_COMPARED)).all()
+        if theirs and (likeness := signs.likeness(new.signs, theirs))
+    )
+    alike = list(islice(matches, MOST_WEIGHED))
     if not alike or _disagree([old for old, _ in alike], alike[0][1]):
         return None
     best, likeness = max(alike, key=lambda each: _worth(each[0]))

@@ -186,4 +186,4 @@ def _tally(tx: Transaction, wanted: Conditions) -> list[str]:
         f"  {one_line(alert, 100)}: incidents {incidents}, acknowledged {seen}, fired again {again}"
         for alert, incidents, again, seen in rows
     ]
-    return ["The noisiest alerts:", *lines] if lines else []
+    return ["The noisiest alerts, each with counts of its incidents:", *lines] if lines else []

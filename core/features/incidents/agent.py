@@ -17,7 +17,7 @@ from core.features.incidents.settings import Incidents
 from core.features.incidents.tables import Incident
 from core.sessions import records as sessions
 from core.sessions.events import Steered
-from core.sessions.log import open_turn
+from core.sessions.log import open_turn, side_turn
 from core.sessions.turns import Turns
 from core.store.database import Transaction
 from core.store.tables import Session
@@ -45,20 +45,22 @@ class IncidentAgent:
         incident.agent_turns += 1
         id, place = new_id("m"), Place(platform=INCIDENT, chat=label(incident.id))
         message = Message(id=id, place=place, sender=Sender(id=INCIDENT), text=task)
-        author = incident.opened_by if incident.opened_by else _alert_author(incident)
+        author = incident.opened_by if incident.opened_by else alert_author(incident)
         self.turns.queue_own(tx, session, message, author)
 
     def steer(self, tx: Transaction, incident: Incident, session: Session, alerts: list[Alert]) -> bool:
         """Tell the open turn of new alerts. False if there is none."""
         if (turn := open_turn(tx, session)) is None:
             return False
+        if (side := side_turn(tx, session)) and side.start.message.place.platform == INCIDENT:
+            turn = side  # the diagnosis, which runs beside an approval
         if len(turn.unsent_steers) < MOST_UNSENT_STEERS:  # the next briefing has them all
             news = "\n".join(describe(alerts, len(alerts), STEER_CHARS))
             self.turns.record(
                 tx,
                 session,
                 turn,
-                [Steered(text=f"More alerts fired.\n{news}", author=_alert_author(incident))],
+                [Steered(text=f"More alerts fired.\n{news}", author=alert_author(incident))],
             )
         return True
 
@@ -89,7 +91,7 @@ def briefing(
     return tuple(quotes)
 
 
-def _alert_author(incident: Incident) -> Person:
+def alert_author(incident: Incident) -> Person:
     team = incident.route.team
     return Person(
         key=f"alert:{label(incident.id)}",
