@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from a2a.helpers import get_data_parts
 from a2a.types import Artifact, Message, Part, Role, StreamResponse, Task, TaskState
 
-from core.contracts.remote_agents import AgentFailed, Report, Stage, Stamp
+from core.contracts.remote_agents import CONTROL_KEYS, AgentFailed, Report, Stage, Stamp
+from core.contracts.values import Json
 from core.text.markdown import code_block, link
 
 MOST_ID_CHARS = 500
@@ -52,7 +53,8 @@ class Progress:
             task=_id(task.id),
             context=_id(task.context_id),
             result="\n\n".join(filter(None, self._texts.values())),
-            remark=_text(said.parts, "\n"),
+            remark=_text([part for part in said.parts if not _is_control(part)], "\n"),
+            controls=_controls(said.parts),
             files=(*self._files, *_files(said.parts)),
             stamp=Stamp(time=str(status.timestamp.ToNanoseconds()), message=_id(said.message_id)),
         )
@@ -65,7 +67,21 @@ class Progress:
 
 def of_message(message: Message) -> Report:
     parts = message.parts
-    return Report("done", context=_id(message.context_id), result=_text(parts, "\n"), files=_files(parts))
+    return Report(
+        "done",
+        context=_id(message.context_id),
+        result=_text([part for part in parts if not _is_control(part)], "\n"),
+        files=_files(parts),
+        controls=_controls(parts),
+    )
+
+
+def _is_control(part: Part) -> bool:
+    return any(isinstance(data, dict) and CONTROL_KEYS & data.keys() for data in get_data_parts([part]))
+
+
+def _controls(parts: Sequence[Part]) -> tuple[Json, ...]:
+    return tuple(get_data_parts([part for part in parts if _is_control(part)]))
 
 
 def _text(parts: Sequence[Part], between: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from core.contracts.cards import Button
 from core.contracts.files import Artifact, Attachment, reason
 from core.contracts.messages import Quote
 from core.contracts.model import Usage
@@ -31,6 +32,7 @@ from core.sessions.events import (
     NotCompacted,
     Outcome,
     PlanUpdated,
+    RemoteProgress,
     Resolution,
     Steered,
     TaskStarted,
@@ -108,6 +110,13 @@ class Text(Entry):
     agent: str | None  # the outside one that wrote it
 
 
+class Progress(Entry):
+    """What a remote agent says that it is doing. It is emptied when that work ends."""
+
+    type: Literal["progress"] = "progress"
+    content: str
+
+
 class Tool(Entry):
     type: Literal["tool"] = "tool"
     name: str
@@ -146,6 +155,7 @@ class Answer(Entry):
     draft_ids: tuple[str, ...]
     usage: Usage  # of the whole turn
     seconds: float
+    buttons: tuple[Button, ...] = ()  # a remote agent's
 
 
 class Mark(Entry):
@@ -165,7 +175,7 @@ class Notice(Entry):
     request_id: str | None = None
 
 
-AnyEntry = Said | Context | Files | Folding | Text | Tool | Plan | Asking | Answer | Mark | Notice
+AnyEntry = Said | Context | Files | Folding | Text | Progress | Tool | Plan | Asking | Answer | Mark | Notice
 
 
 def answer_of(hooks: AllSessionHooks, session: Session, turn: Turn, end: TurnEnded) -> tuple[str, str]:
@@ -221,6 +231,11 @@ class TurnEntries:
                 paused = turn.end is not None and any(each.status == "in_progress" for each in turn.plan)
                 yield Plan(**head, todos=turn.plan, paused=paused)
         yield from self._stream()
+        if relayed := turn.last(RemoteProgress):
+            head = self._head("progress", relayed, turn.end)
+            content = "" if turn.end else relayed.remote.activity
+            if head["seq"] > self.after and (self.after or content):
+                yield Progress(**head, content=content)
 
     def ask(self, asked: AskOpened) -> Iterator[Asking]:
         turn, resolved = self.turn, self.turn.resolution_of(asked)
@@ -265,6 +280,7 @@ class TurnEntries:
                 draft_ids=tuple(each.draft.id for each in turn.all(ToolFinished) if each.draft),
                 usage=Usage(**{name: sum(each[name] for each in usages) for name in Usage.model_fields}),
                 seconds=round(turn.worked_seconds(event.at), 1),
+                buttons=turn_cards.remote_buttons(turn),
             )
 
     def _files(self, attached: FilesAttached) -> Iterator[Files]:

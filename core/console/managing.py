@@ -92,6 +92,7 @@ class SessionAdmin:
 
     def rename(self, viewer: Viewer, session: Session, title: str) -> None:
         session.title, session.titled = one_line(self.redactor.redact(title), TITLE_CHARS), True
+        session.auto_titled = False
 
     def share_url(self, viewer: Viewer, session: Session) -> str | None:
         token = self.signins.share_token(session.id, session.share_nonce)

@@ -4,10 +4,11 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from core.contracts.values import Value
+from core.contracts.values import Json, Value
 
 State = Literal["ready", "unreachable", "incompatible"]
 Stage = Literal["working", "asking", "needs_sign_in", "done", "failed", "rejected", "cancelled"]
+CONTROL_KEYS = frozenset({"kind", "todos", "percent", "buttons"})
 
 
 class Stamp(Value):
@@ -26,6 +27,7 @@ class Remote(Value):
     over: bool = False  # there is nothing left to cancel
     question: Stamp | None = None  # the latest that it has asked
     activity: str = ""  # its latest line of progress
+    buttons: tuple[str, ...] = ()  # for under its answer
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Report:
     result: str = ""  # all of it so far, in Markdown
     remark: str = ""  # its progress, its question or its last word
     files: tuple[str, ...] = ()  # the names of those that `result` and `remark` leave out
+    controls: tuple[Json, ...] = ()  # data that came with the remark and has one of `CONTROL_KEYS`
     stamp: Stamp = Stamp()  # noqa: RUF009 - frozen
 
     @property

@@ -178,7 +178,22 @@ def ending(turn: Turn, end: TurnEnded, language: Language) -> Card:
             mark = _cut_off(replied.reply, language) if replied and is_reply else ""
             parts += [mark, strings.markdown(language, "turn.so_far"), text]
     body = "\n\n".join(filter(None, [_label(turn, language), *parts]))
-    return Card(kind="answer", language=language, tone=TONES.get(end.outcome, "plain"), body=body)
+    return Card(
+        kind="answer",
+        language=language,
+        tone=TONES.get(end.outcome, "plain"),
+        body=body,
+        buttons=remote_buttons(turn),
+    )
+
+
+def remote_buttons(turn: Turn) -> tuple[Button, ...]:
+    """Those that a remote agent has put under its answer."""
+    relayed = turn.last(RemoteProgress) if turn.end and turn.end.outcome == "answered" else None
+    return tuple(
+        Button(label=label, action=f"agent_button:{turn.id}:{place}", typed=label)
+        for place, label in enumerate(relayed.remote.buttons if relayed else ())
+    )
 
 
 def _cut_off(reply: Reply, language: Language) -> str:

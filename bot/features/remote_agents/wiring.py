@@ -26,6 +26,7 @@ def build(parts: Parts, settings: FeatureSettings) -> feature.RemoteAgentsFeatur
         agents=build_agents(settings),
         session_hooks=parts.session_hooks,
         binding=parts.binding,
+        questions=parts.questions,
         poster=parts.poster,
         turns=parts.turns,
     )

@@ -8,6 +8,7 @@ from core.contracts.people import Directory
 from core.contracts.remote_agents import RemoteAgent
 from core.contracts.tools import Environments
 from core.features.remote_agents.access import RemoteAccess
+from core.features.remote_agents.buttons import AgentButtons
 from core.features.remote_agents.cancellation import CANCEL, RemoteTasks
 from core.features.remote_agents.commands import AgentCommands
 from core.features.remote_agents.hooks import (
@@ -21,6 +22,7 @@ from core.features.remote_agents.notices import RemoteNotices
 from core.features.remote_agents.remote_turn import RemoteTurn
 from core.intake.commands.binding import BindingCommands
 from core.intake.hooks import CommandSpec
+from core.intake.questions import Questions
 from core.plugin import Feature
 from core.runtime.background import Background
 from core.runtime.engine import Engine
@@ -48,6 +50,7 @@ def build(
     agents: Mapping[str, RemoteAgent],
     session_hooks: AllSessionHooks,
     binding: BindingCommands,
+    questions: Questions,
     poster: CardPoster,
     turns: Turns,
 ) -> RemoteAgentsFeature:
@@ -58,7 +61,7 @@ def build(
     remote_turn = RemoteTurn(config, store, background, redactor, agents, access, remote_tasks)
     return RemoteAgentsFeature(
         commands=[CommandSpec("agent", commands.agent)],
-        taps={"agent": commands.tap},
+        taps={"agent": commands.tap, "agent_button": AgentButtons(access, questions).tap},
         jobs={CANCEL: remote_tasks.cancel},
         sessions=RemoteSessions(remote_tasks),
         turns=RemoteTurns(agents, access, remote_turn),

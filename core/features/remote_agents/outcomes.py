@@ -1,13 +1,13 @@
 """How a step with a remote agent ends, as events for the log."""
 
-import json
 from dataclasses import dataclass
 
 from core.agent import replies
 from core.contracts.model import Reply, ToolCall
-from core.contracts.questions import ASK_USER
+from core.contracts.questions import ASK_USER, Question
 from core.contracts.remote_agents import AgentFailed, Remote, Report
-from core.sessions.events import AnyEvent, ModelReplied, RemoteProgress, TurnEnded
+from core.features.remote_agents import controls
+from core.sessions.events import AnyEvent, ModelReplied, PlanUpdated, RemoteProgress, Todo, TurnEnded
 from core.sessions.turn import Turn
 from core.text.formats import new_id, one_line
 from core.text.redaction import Redactor
@@ -30,6 +30,10 @@ ERRORS = {
 }
 
 
+def plan_update(turn: Turn, todos: tuple[Todo, ...]) -> list[AnyEvent]:
+    return [PlanUpdated(todos=todos)] if todos and todos != turn.plan else []
+
+
 @dataclass(frozen=True)
 class Outcomes:
     redactor: Redactor
@@ -45,8 +49,15 @@ class Outcomes:
         detail = one_line(self.redactor.redact(str(error)), DETAIL_CHARS)
         return self.failure(ERRORS[error.kind], detail=detail)
 
-    def of_report(self, turn: Turn, remote: Remote, report: Report) -> list[AnyEvent]:
-        """Redacts a long text, so call it off the event loop."""
+    def of_report(
+        self, turn: Turn, remote: Remote, report: Report, todos: tuple[Todo, ...]
+    ) -> list[AnyEvent]:
+        """`todos` are the latest before this report. Redacts a long text, so call it off the event loop."""
+        report, given = controls.read(report, self.redactor)
+        remote = remote.model_copy(update={"buttons": given.buttons})
+        return [*plan_update(turn, given.todos or todos), *self._ending(turn, remote, report, given.question)]
+
+    def _ending(self, turn: Turn, remote: Remote, report: Report, asked: Question | None) -> list[AnyEvent]:
         result, remark = (self.redactor.redact(each).strip() for each in (report.result, report.remark))
         last = {"heard": True, "over": report.over, "question": report.stamp, "activity": ""}
         relayed = RemoteProgress(remote=remote.model_copy(update=last))
@@ -58,15 +69,13 @@ class Outcomes:
             ]
         if report.stage == "asking":
             title = remark if len(remark) <= QUESTION_CHARS else self.text("remote.asks_above")
-            question = {
-                "kind": "text",
-                "title": title or self.text("remote.asks"),
-                "max_chars": ANSWER_CHARS,
-            }
-            arguments = json.dumps(question, ensure_ascii=False)
+            asked = asked or Question(
+                kind="text", title=title or self.text("remote.asks"), max_chars=ANSWER_CHARS
+            )
+            arguments = asked.model_dump_json(exclude_defaults=True)
             call = ToolCall(id=new_id("c"), name=ASK_USER.name, arguments=arguments)
             is_news = all(result not in each.reply.text for each in turn.all(ModelReplied))
-            return [relayed, self._reply(report, result * is_news, remark * (title != remark), call)]
+            return [relayed, self._reply(report, result * is_news, remark * (asked.title != remark), call)]
         return [
             relayed,
             self._reply(report, result, remark * (len(remark) > DETAIL_CHARS)),

@@ -12,16 +12,17 @@ from core.contracts.config import Config
 from core.contracts.model import Reply
 from core.contracts.remote_agents import AgentFailed, Remote, RemoteAgent, Report
 from core.contracts.retry import retry
-from core.features.remote_agents import cancellation
+from core.features.remote_agents import cancellation, controls
 from core.features.remote_agents.access import RemoteAccess
 from core.features.remote_agents.cancellation import RemoteTasks
-from core.features.remote_agents.outcomes import MOST_CHARS, Outcomes
+from core.features.remote_agents.outcomes import MOST_CHARS, Outcomes, plan_update
 from core.runtime.background import Background
 from core.sessions.events import (
     AnyEvent,
     ModelReplied,
     RemoteProgress,
     SteeringSent,
+    Todo,
     TurnEnded,
 )
 from core.sessions.turn import Turn
@@ -59,6 +60,7 @@ class Step:
         self._deadline = time.time() + _seconds_left(self._config, journal.turn)
         self._remote = relayed.remote if (relayed := journal.turn.last(RemoteProgress)) else Remote()
         self._activity = ""
+        self._todos: tuple[Todo, ...] = ()
         self._moved = asyncio.Event()
 
     async def run(self) -> None:
@@ -73,7 +75,9 @@ class Step:
         except AgentFailed as error:
             await journal.write(outcomes.of_error(error))
         else:
-            events = await asyncio.to_thread(outcomes.of_report, journal.turn, self._remote, report)
+            events = await asyncio.to_thread(
+                outcomes.of_report, journal.turn, self._remote, report, self._todos
+            )
             self._journal.stream("")
             await journal.decide(partial(self._unless_steered, events))
 
@@ -141,13 +145,21 @@ class Step:
                 if report.stage == "working":
                     self._remote = self._remote.model_copy(update={"heard": True, "question": None})
                     self._journal.stream(report.result[:MOST_CHARS])
-                    self._show(report.remark)
+                    await self._note_progress(report)
                 elif not self._remote.heard:
                     break
         return None
 
     def _ends_step(self, report: Report) -> bool:
         return report.stage != "working" and not report.still_asks(self._remote.question)
+
+    async def _note_progress(self, report: Report) -> None:
+        report, given = await asyncio.to_thread(controls.read, report, self._redactor)
+        if given.todos and given.todos != self._todos:
+            self._todos = given.todos
+            self._moved.set()
+        share = "" if given.percent is None else f"{int(given.percent)}%"
+        self._show(" · ".join(filter(None, [share, report.remark])))
 
     def _show(self, activity: str) -> None:
         if activity != self._activity:
@@ -166,7 +178,9 @@ class Step:
                 await asyncio.sleep(pause := min(pause + 1, LONGEST_PROGRESS_PAUSE))
 
     def _within_step(self, relayed: RemoteProgress, turn: Turn) -> list[AnyEvent]:
-        return [relayed] if len(turn.all(ModelReplied)) == self._number else []
+        return (
+            [*plan_update(turn, self._todos), relayed] if len(turn.all(ModelReplied)) == self._number else []
+        )
 
     def _unless_steered(self, events: list[AnyEvent], turn: Turn) -> list[AnyEvent]:
         """Steering keeps the turn open, and is the next step's message."""
@@ -212,7 +226,7 @@ class RemoteTurn:
         resolved = turn.resolution_of(asked) if (asked := turn.ask_of(0)) else None
         if resolved is None or resolved.by is None:
             return [outcomes.failure("remote.unanswered")]
-        if resolved.outcome != "answered":
+        if resolved.outcome not in ("answered", "allowed", "denied"):
             return [TurnEnded(outcome="stopped", by=resolved.by)]
         return (
             [ModelReplied(reply=Reply(calls=turn.calls))] if self.access.refusal_in(turn, resolved.by) else []
