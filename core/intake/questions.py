@@ -57,7 +57,8 @@ class Questions:
             session.asker = message.sender.id  # until the thread's history shows someone else
         row.position = 0 if not queue else queue[0].position - 1 if first else queue[-1].position + 1
         subject = message.text or " ".join(each.name for each in message.files)
-        session.title = session.title or one_line(subject, TITLE_CHARS) or "…"
+        if not (session.title and (session.titled or session.news_seq or session.turn_id or queue)):
+            session.title = one_line(subject, TITLE_CHARS) or "…"  # also in place of a command's name
         for hooks in self.intake_hooks:
             hooks.queued(arrival, session, message)
         session.archived = False

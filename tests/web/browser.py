@@ -52,7 +52,7 @@ async def visit(page, world, session=None, name="ann"):
 
 async def say(page, text):
     await page.fill("#text", text)
-    await page.press("#text", "Enter")
+    await page.press("#text", "Control+Enter")
 
 
 async def choose(page, action):

@@ -30,10 +30,10 @@ async def test_a_first_visit_without_a_model(page, site):
     await expect(page.get_by_role("option", selected=True).filter(has_text="/check")).to_be_visible()
     await page.keyboard.press("Enter")
     await expect(page.locator("#text")).to_have_value("/check ")
-    await page.keyboard.press("Enter")
+    await page.keyboard.press("Control+Enter")
     await expect(page.locator("#entries")).to_contain_text(socket.gethostname())
     await expect(page.locator("#entries")).to_contain_text("% CPU")
-    await expect(page.locator("#title")).to_have_text(re.compile(r"Untitled session · .*\d\d:\d\d"))
+    await expect(page.locator("#title")).to_have_text(re.compile(r"/check · .*\d\d:\d\d"))
 
     # Enter neither ends an input method's word by sending it, nor sends what is too long.
     await page.focus("#text")

@@ -2,8 +2,9 @@
 
 import { attached } from "./attaching.js";
 import { incidentName } from "./formats.js";
-import { api, byId, element, excess, iconButton, isComposing, kept, say, toast } from "./page.js";
+import { api, byId, element, excess, iconButton, kept, say, toast } from "./page.js";
 import { suggest } from "./suggestions.js";
+import { grow, isSendKey } from "./typing.js";
 
 const MOST_REFERENCES = 5;
 const form = byId("composer");
@@ -80,8 +81,7 @@ export function focus() {
 }
 
 function changed() {
-  box.style.height = "auto";
-  if (box.value && box.scrollHeight) box.style.height = `${box.scrollHeight}px`;
+  grow(box);
   kept.set(draftKey(), (box.value || incidents.length) && written());
 }
 
@@ -110,7 +110,7 @@ async function skills() {
 suggest(box, commands, skills, refer);
 box.addEventListener("input", changed);
 box.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.defaultPrevented || isComposing(event)) return;
+  if (event.defaultPrevented || !isSendKey(event)) return;
   event.preventDefault();
   form.requestSubmit();
 });

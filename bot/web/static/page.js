@@ -91,6 +91,22 @@ export function toast(line) {
   toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
 }
 
+/** Its button takes the focus, and it stays for as long as a keyboard rests there. */
+export function toastWithUndo(line, undo) {
+  const opener = document.activeElement;
+  const leave = () => {
+    if (document.activeElement === control) opener.focus();
+    toast("");
+  };
+  const control = button(say("undo"), () => undo().then(leave, report));
+  const expire = () => (control.matches(":focus-visible") ? (toastTimer = setTimeout(expire, TOAST_MS)) : toast(""));
+  control.onkeydown = ({ key }) => key === "Escape" && leave();
+  byId("toast").replaceChildren(line, control);
+  control.focus();
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(expire, 2 * TOAST_MS);
+}
+
 export const report = (error) => toast(error.message);
 
 /** Why the text is too long, or "" if it is not. */

@@ -3,7 +3,7 @@
 import { me } from "./me.js";
 import { element, say } from "./page.js";
 
-/** Fills them, with the wanted ones where this person can have those. */
+/** Fills them, with the wanted ones where this person can have those. `isPublic` makes it so even without a team. */
 export async function offer(form, wanted) {
   const { teams, environments, default_environment: usual } = await me();
   const { team, environment } = form.elements;
@@ -16,11 +16,11 @@ export async function offer(form, wanted) {
       ...fitting.map(({ name, up }) => option(name, up ? name : `${name} · ${say("down")}`, !up)),
     );
     environment.value = fitting.some((each) => each.name === name && each.up) ? name : "";
-    form.querySelector(".audience").textContent = say(team.value ? "public" : "private");
+    form.querySelector(".audience").textContent = say(team.value || wanted.isPublic ? "public" : "private");
   }
 
-  team.replaceChildren(option("", say("personal")), ...teams.map((name) => option(name)));
-  team.value = teams.includes(wanted.team) ? wanted.team : "";
+  team.replaceChildren(option("", say(wanted.isPublic ? "no_team" : "personal")), ...teams.map((name) => option(name)));
+  team.value = teams.includes(wanted.team) ? wanted.team : wanted.isPublic && teams.length === 1 ? teams[0] : "";
   team.onchange = () => offerEnvironments(environment.value);
   offerEnvironments(wanted.environment);
 }

@@ -1,9 +1,13 @@
 // The frame around every signed-in page. On a phone, its sidebar is a drawer.
 
 import "./panels/sessions.js";
+import { closeOnBack, forgetOnBack } from "./back.js";
 import { byId, isComposing } from "./page.js";
 
+const closeDrawer = () => showDrawer(false);
+
 function showDrawer(open) {
+  (open ? closeOnBack : forgetOnBack)(closeDrawer);
   document.body.classList.toggle("drawer", open);
   byId("content").inert = open;
   byId(open ? "close-sidebar" : "open-sidebar").focus();

@@ -1,5 +1,6 @@
 import { day } from "./formats.js";
 import { api, badge, button, byId, debounced, element, isComposing, report, say, showProblem, toast } from "./page.js";
+import { keepTyped } from "./typing.js";
 
 const TONES = { person: "attention", team: "working", everyone: "plain" };
 const [search, scope, list, count, more] = ["note-search", "note-scope", "notes", "note-count", "more-notes"].map(byId);
@@ -74,12 +75,17 @@ function ask(node, note, content, submit, work, cancel) {
 
 function edit(node, note) {
   const text = element("textarea", { value: note.text, rows: 5, ariaLabel: say("note_text") });
+  const forgetTyped = keepTyped(text, `note:${note.note_id}`);
+  const end = (saved = note) => {
+    forgetTyped();
+    show(node, saved)[0].focus();
+  };
   async function save() {
     const saved = await api("memory/edit", { note_id: note.note_id, text: text.value, old_text: note.text });
-    show(node, saved)[0].focus();
+    end(saved);
     toast(say("note_saved"));
   }
-  ask(node, note, [text], element("button", { className: "primary" }, say("note_save")), save, () => show(node, note)[0].focus());
+  ask(node, note, [text], element("button", { className: "primary" }, say("note_save")), save, () => end());
   text.focus();
 }
 

@@ -3,7 +3,7 @@
 import { draftCard } from "../draft-card.js";
 import { clock, duration, tokens } from "../formats.js";
 import { copyButton, markup } from "../markup.js";
-import { badge, element, iconButton, say } from "../page.js";
+import { api, badge, button, element, iconButton, once, report, say, toast } from "../page.js";
 
 const TONES = { failed: "bad", capped: "attention" };
 
@@ -16,6 +16,7 @@ export function draw(node, entry, view) {
   node.replaceChildren(
     element("div", { className: "drafts" }, ...entry.draft_ids.map((id) => draftCard(id, { readOnly: view.readOnly }))),
     element("div", { className: "body" }, markup(entry.html)),
+    element("div", { className: "buttons" }, ...(view.readOnly ? [] : entry.buttons).map(({ label, action }) => button(label, () => press(view.id, action)))),
     element(
       "div",
       { className: "meta" },
@@ -24,4 +25,8 @@ export function draw(node, entry, view) {
       element("span", { className: "actions" }, copyButton(entry.content), fork),
     ),
   );
+}
+
+function press(session_id, action) {
+  once("press", { session_id, action }, (body) => api("session/press", body)).then(({ notice }) => toast(notice), report);
 }

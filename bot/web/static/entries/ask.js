@@ -1,11 +1,12 @@
 // A question or an approval, with its countdown. Home draws these too.
 
 import { drawCard, newCard } from "../card.js";
+import { unsentAnswer } from "../card-answers.js";
 import { duration } from "../formats.js";
 import { element, now, say } from "../page.js";
 
-export function create(_, { id }) {
-  const card = newCard(id);
+export function create(entry, { id }) {
+  const card = newCard(id, entry.id);
   card.addEventListener("keydown", byKeyboard);
   return card;
 }
@@ -14,6 +15,9 @@ export function draw(card, entry, { readOnly }) {
   drawCard(card, { ...entry.card, title: "", footer: "" }, { readOnly });
   const countdown = entry.state === "open" && element("span", { className: "countdown", role: "timer", expires: entry.expires_at });
   card.firstElementChild.replaceChildren(entry.card.title, countdown ? tick(countdown) : "");
+  card.expires = entry.expires_at;
+  const unsent = entry.state !== "open" && unsentAnswer(card, { isAnswered: entry.state === "answered" });
+  if (unsent) card.querySelector(".inputs").replaceChildren(unsent);
 }
 
 function tick(node) {

@@ -10,8 +10,9 @@ import * as message from "./message.js";
 import * as news from "./news.js";
 import * as notice from "./notice.js";
 import * as plan from "./plan.js";
+import * as progress from "./progress.js";
 import * as reasoning from "./reasoning.js";
 import * as text from "./text.js";
 import * as tool from "./tool.js";
 
-export default { answer, ask, compaction, context, files, fork: mark, message, news, notice, plan, reasoning, rewind: mark, steer: message, stream: text, text, tool };
+export default { answer, ask, compaction, context, files, fork: mark, message, news, notice, plan, progress, reasoning, rewind: mark, steer: message, stream: text, text, tool };

@@ -18,7 +18,7 @@ export function draw(node, entry, view) {
   const label = say(`tool_${status}`);
   const summary = [
     element("b", {}, name),
-    gist(commandOf(entry) ?? Object.values(argumentsOf(entry) ?? {}).filter((value) => typeof value !== "object").join("  ")),
+    gist(gistOf(entry)),
     ref && element("span", { className: "ref" }, `T${ref}`),
     ICONS[status] ? icon(ICONS[status], label) : badge(label, TONES[status]),
   ];
@@ -54,12 +54,14 @@ export function block(label, text) {
   return [element("h3", {}, label), element("div", { className: "code" }, element("pre", { tabIndex: 0 }, text), copyButton(text))];
 }
 
+export const gistOf = (entry) => commandOf(entry) ?? Object.values(argumentsOf(entry) ?? {}).filter((value) => typeof value !== "object").join("  ");
+
 function commandOf(entry) {
   const command = argumentsOf(entry)?.command;
   return ["bash", "monitor"].includes(entry.name) && command && typeof command === "string" ? command : null;
 }
 
-function argumentsOf({ input }) {
+export function argumentsOf({ input }) {
   try {
     const parsed = JSON.parse(input);
     return typeof parsed === "object" ? parsed : null;

@@ -1,4 +1,4 @@
-import { once, report } from "../page.js";
+import { once, report, say, toast } from "../page.js";
 import { offer, picked } from "../pickers.js";
 import { dialog } from "../session/dialog.js";
 import { act, view } from "../session/view.js";
@@ -13,7 +13,8 @@ const { form, open } = dialog("fork", async () => {
 
 /** Without a turn, the whole conversation. */
 view.fork = (turn = null) => {
-  const { audience, team, environment } = view.session;
+  const { audience, team, environment, state } = view.session;
+  if (state !== "idle") return toast(say("fork_later"));
   lastTurn = turn;
   // A personal session has its environment's team, which must not make the copy public.
   offer(form, { team: audience === "creator" ? null : team, environment }).then(open, report);

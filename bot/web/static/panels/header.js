@@ -1,5 +1,6 @@
 // A session's title and standing, and renaming, pinning, archiving and deleting it.
 
+import { toggleArchived } from "../archiving.js";
 import { tokens } from "../formats.js";
 import { badge, byId, element, isComposing, redraw, report, say } from "../page.js";
 import { dialog } from "../session/dialog.js";
@@ -63,5 +64,5 @@ field.addEventListener("keydown", (event) => {
 });
 
 byId("pin").addEventListener("click", () => act("session/pin", { pinned: !view.session.pinned }).catch(report));
-byId("archive").addEventListener("click", () => act("session/archive", { archived: !view.session.archived }).catch(report));
+byId("archive").addEventListener("click", () => toggleArchived(view.session).catch(report));
 byId("delete").addEventListener("click", dialog("delete", () => act("session/delete").then(() => location.replace("/"))).open);

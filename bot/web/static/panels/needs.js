@@ -1,7 +1,8 @@
 // The asks that wait for this person. None moves once it is shown, or a tap could land on another's Allow.
 
+import { unsentAnswer } from "../card-answers.js";
 import * as ask from "../entries/ask.js";
-import { byId, element, say } from "../page.js";
+import { byId, element, now, say } from "../page.js";
 
 const AT_FIRST = 5;
 const shown = new Map(); // ask id → its node
@@ -33,6 +34,7 @@ function end(id, node) {
   Object.assign(card.dataset, { kind: "settled", tone: "plain" });
   card.replaceChildren(element("h2", {}, say("ask_ended")), card.querySelector(".body"));
   card.lastChild.lastElementChild.remove(); // how to answer it
+  card.append(unsentAnswer(card, { isAnswered: now() < card.expires }) ?? "");
   shown.delete(id);
 }
 

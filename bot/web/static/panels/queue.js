@@ -1,9 +1,10 @@
 // The messages that wait for the running turn.
 
 import * as composer from "../composer.js";
-import { button, byId, drawList, element, iconButton, isComposing, person, redraw, report, say, toast } from "../page.js";
+import { button, byId, drawList, element, iconButton, isComposing, person, redraw, report, say, toast, toastWithUndo } from "../page.js";
 import { isShown } from "../session/outgoing.js";
 import { act, onUpdate, view } from "../session/view.js";
+import { hasTyped, isSendKey, keepTyped } from "../typing.js";
 
 const panel = byId("queue");
 const list = panel.querySelector("ol");
@@ -24,18 +25,32 @@ onUpdate(drawQueue);
 
 function draw(row, message) {
   const { author, content, files, purpose, invocation_id } = message;
-  const withdraw = () => act("session/message/cancel", { invocation_id }).then(({ result }) => result === "removed" || toast(say(result)), report);
+  const withdraw = () => act("session/message/cancel", { invocation_id }).then(({ result }) => (result === "removed" ? offerUndo([message]) : toast(say(result))), report);
   const own = [purpose === "ask" && iconButton("edit", say("edit"), () => edit(row, message)), iconButton("close", say("withdraw"), withdraw)];
   redraw(row.firstChild, message, () => [
     content && element("span", { className: "gist", title: content }, purpose === "news" ? content.split("\n")[0] : content),
     files.length && element("small", { className: "gist" }, files.join(", ")),
     ...(purpose === "news" ? [element("small", {}, say("news"))] : author.key === person ? own : [element("small", {}, author.name)]),
   ]);
+  if (!row.firstChild.hidden && hasTyped(`queued:${invocation_id}`)) edit(row, message);
+}
+
+function offerUndo(withdrawn, line = say("withdrawn")) {
+  const own = withdrawn.filter(({ author, purpose }) => author.key === person && purpose === "ask");
+  if (!own.length) return toast(line);
+  toastWithUndo(line, async () => {
+    for (const { invocation_id } of own) {
+      const { queued, notice } = await act("session/message/retry", { invocation_id, request_id: `undo-${invocation_id}` });
+      if (!queued) throw new Error(notice);
+    }
+  });
 }
 
 function edit(row, { content, invocation_id }) {
   const field = element("textarea", { defaultValue: content, rows: 2, ariaLabel: say("edit") });
+  field.forget = keepTyped(field, `queued:${invocation_id}`);
   const end = () => {
+    field.forget();
     editor.remove();
     row.firstChild.hidden = false;
     row.querySelector("button").focus();
@@ -48,7 +63,7 @@ function edit(row, { content, invocation_id }) {
   };
   const editor = element("div", {}, field, button(say("cancel"), end, "quiet"), button(say("save"), () => save().catch(report)));
   field.addEventListener("keydown", (event) => {
-    if (isComposing(event) || event.shiftKey || !["Enter", "Escape"].includes(event.key)) return;
+    if (!isSendKey(event) && (event.key !== "Escape" || isComposing(event))) return;
     event.preventDefault();
     if (event.key === "Enter") save().catch(report);
     else end();
@@ -59,11 +74,13 @@ function edit(row, { content, invocation_id }) {
 }
 
 function rescue(field) {
+  field.forget();
   if (field.value === field.defaultValue) return;
   composer.add({ content: field.value });
   toast(say("consumed"));
 }
 
-byId("clear-queue").addEventListener("click", () =>
-  act("session/message/clear").then(({ kept }) => kept && toast(say("kept", { count: kept })), report),
-);
+byId("clear-queue").addEventListener("click", () => {
+  const waiting = view.session.pending_messages;
+  act("session/message/clear").then(({ kept }) => offerUndo(waiting, kept ? say("kept", { count: kept }) : say("withdrawn")), report);
+});

@@ -1,5 +1,6 @@
 // A dialog whose form does one thing, and shows why if that is refused.
 
+import { closeOnBack, forgetOnBack } from "../back.js";
 import { byId, showProblem } from "../page.js";
 
 export function dialog(name, submit) {
@@ -20,6 +21,8 @@ export function dialog(name, submit) {
     }
   }
 
+  const close = () => node.close();
+  node.addEventListener("close", () => node.open || forgetOnBack(close));
   node.addEventListener("click", ({ target }) => target.closest(".closes") && node.close());
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -29,6 +32,7 @@ export function dialog(name, submit) {
   function open() {
     showProblem(problem);
     if (!node.open) node.showModal();
+    closeOnBack(close);
   }
 
   return { form, open, attempt };

@@ -46,7 +46,7 @@ byId("latest").addEventListener("click", jumpToLatest);
 
 const resizes = new ResizeObserver(() => {
   noteScroll();
-  if (following && !scroller.querySelector("input:focus")) jumpToLatest();
+  if (following && !scroller.querySelector(":is(input, textarea):focus")) jumpToLatest();
   else holdChanged();
 });
 resizes.observe(scroller.firstElementChild);

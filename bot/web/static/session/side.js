@@ -1,5 +1,6 @@
 // The panel beside the conversation or, on a narrow screen, over it. It shows one thing at a time.
 
+import { closeOnBack, forgetOnBack } from "../back.js";
 import { byId, isComposing } from "../page.js";
 import { onUpdate } from "./view.js";
 
@@ -12,6 +13,7 @@ export function show({ name, title, tools = [], body, back, update }) {
   if (!panel.contains(document.activeElement)) opener = document.activeElement;
   shown = { name, back, update };
   panel.hidden = false;
+  closeOnBack(close);
   panel.dataset.shows = name;
   byId("side-back").hidden = !back;
   byId("side-title").textContent = byId("side-title").title = title;
@@ -25,6 +27,7 @@ export function show({ name, title, tools = [], body, back, update }) {
 export function close() {
   shown = null;
   panel.hidden = true;
+  forgetOnBack(close);
   byId("side-body").replaceChildren();
   opener?.focus();
 }

@@ -3,6 +3,7 @@
 import kinds from "../entries/kinds.js";
 import { arrange, byId, report } from "../page.js";
 import { keepingPlace, reveal } from "./scrolling.js";
+import { grouped } from "./tool-groups.js";
 import { act, onUpdate, view } from "./view.js";
 
 const list = byId("entries");
@@ -13,7 +14,7 @@ let resets = 0;
 function merge(entries) {
   for (const entry of entries) {
     const [kind, known] = [kinds[entry.type], shown.get(entry.id)];
-    if (entry.type === "stream" && !entry.content) shown.delete(entry.id);
+    if (["stream", "progress"].includes(entry.type) && !entry.content) shown.delete(entry.id);
     else if (kind && !(known?.entry.seq > entry.seq) && JSON.stringify(known?.entry) !== JSON.stringify(entry)) {
       const node = known?.node ?? kind.create(entry, view);
       kind.draw(node, entry, view);
@@ -21,7 +22,7 @@ function merge(entries) {
     }
   }
   const ordered = [...shown.values()].sort(({ entry: a }, { entry: b }) => a.at - b.at || a.place - b.place);
-  arrange(list, ordered.map(({ node }) => node));
+  arrange(list, grouped(ordered));
   byId("earlier").hidden = !before;
 }
 

@@ -1,0 +1,40 @@
+"""Titles after a command, a rewind and a fork, and where a steer stands."""
+
+from tests.api.client import Client, start
+from tests.standins.model import Say
+
+
+async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world):
+    await start(world)
+    ann = Client(world, "ann")
+    await ann("message/send", session := await ann.new(), content="/check")
+    assert await ann.listed(search="CHECK") == [session]
+    first = await ann.answered(session)
+    assert "check" not in (await ann("get", session))["title"]
+
+    async def rewound(turn):
+        text = world.model.script(Say("Slow and steady.", pieces=2, gap=600))
+        turn = (await ann("rewind", session, invocation_id=turn, content=text))["invocation_id"]
+        await ann.entry(session, type="message", invocation_id=turn)
+        title = (await ann("get", session))["title"]
+        await ann("stop", session)
+        return turn, text, title
+
+    second, text, title = await rewound(first)
+    assert title == text
+    await ann("rename", session, title="Disk")
+    assert (await rewound(second))[2] == "Disk"
+
+    fork = await ann("fork", session, team=None, environment=None)
+    again = await ann("fork", fork["session_id"], team=None, environment=None)
+    assert (fork["title"], again["title"]) == ("Fork 1: Disk", "Fork 2: Disk")
+
+
+async def test_text_that_was_being_written_stands_above_a_steer(world):
+    await start(world)
+    ann = Client(world, "ann")
+    await ann.ask(session := await ann.new(), Say("First thought. " * 40, pieces=8, gap=0.25), Say("Second."))
+    await ann.entry(session, type="stream")
+    await ann("steer", session, content="look at the database")
+    await ann.entry(session, type="answer")
+    assert [each["type"] for each in await ann.entries(session)] == ["message", "text", "steer", "answer"]
