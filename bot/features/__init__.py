@@ -36,6 +36,7 @@ FEATURES = [
     "memory",
     "members",
     "knowledge",
+    "push",
     "skills",
 ]
 

@@ -148,9 +148,7 @@ class HomeView:
                 break
             turn = read_turn(viewer.tx, row.turn_id)
             asked = turn.ask(row.id)
-            owner = self.asks.deciding_team(turn, asked.subject)
-            is_asked = any(each.key in viewer.keys for each in asked.answerers)
-            if rights.may_approve(viewer.person, owner) if asked.needs_approver else is_asked:
+            if self.asks.waits_for(viewer.person, turn, asked):
                 found.append((session, turn, asked))
         return found
 

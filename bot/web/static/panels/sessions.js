@@ -6,7 +6,7 @@ import { api, badge, byId, debounced, drawList, element, icon, iconButton, kept,
 
 const POLL_MS = 10_000;
 const form = byId("finder");
-const DEFAULTS = { search: "", scope: "all", status: "active", recent: "all", teams: [] };
+const DEFAULTS = { search: "", scope: "all", status: "active", recent: "all", waiting: false, teams: [] };
 let wanted = { ...DEFAULTS, ...kept.get("filter") };
 let pages = 1;
 
@@ -26,7 +26,8 @@ async function read() {
     for (const session of listing.sessions) found.set(session.session_id, session);
     cursor = listing.next_cursor;
   }
-  return { sessions: [...found.values()], more: cursor !== null };
+  // Pinned ones come with the first page, and belong below a later page's waiting ones.
+  return { sessions: [...found.values()].sort((a, b) => !a.open_asks - !b.open_asks), more: cursor !== null };
 }
 
 function draw({ sessions, more }) {
@@ -47,17 +48,18 @@ function newRow({ session_id }) {
 
 function drawRow(row, session) {
   const [link, { children: [pin, archive] }] = row.children;
-  const { pinned, archived, state, unread, team, updated_at, standing_tasks } = (row.session = session);
+  const { pinned, archived, state, unread, team, updated_at, standing_tasks, open_asks, question } = (row.session = session);
   const title = titleOf(session);
   link.href = addressOf(session);
   link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
-  link.title = [title, team, moment(updated_at)].filter(Boolean).join("\n");
-  redraw(link, [title, pinned, archived, state, unread, standing_tasks, age(updated_at)], () => [
+  link.title = [title, question, team, moment(updated_at)].filter(Boolean).join("\n");
+  redraw(link, [title, pinned, archived, state, unread, standing_tasks, open_asks, question, age(updated_at)], () => [
     pinned && icon("pin", say("pinned")),
     archived && icon("archive", say("archived")),
     element("span", { className: "name" }, title),
     standing_tasks && standing(standing_tasks),
     markOf(session),
+    question && element("span", { className: "question" }, question),
   ]);
   pin.title = pin.ariaLabel = say(pinned ? "unpin" : "pin");
   archive.title = archive.ariaLabel = say(archived ? "unarchive" : "archive");
@@ -68,15 +70,15 @@ function standing(count) {
   return element("small", { className: "standing", role: "img", title: label, ariaLabel: label }, icon("monitor"), `${count}`);
 }
 
-function markOf({ state, unread, updated_at }) {
+function markOf({ state, unread, updated_at, open_asks }) {
+  if (open_asks) return badge(open_asks > 1 ? say("open_asks", { count: open_asks }) : say("waiting"), "attention");
   if (state === "running") return icon("spin", say("running"));
-  if (state === "waiting") return badge(say("waiting"), "attention");
   if (unread) return element("span", { className: "unread", role: "img", ariaLabel: say("unread") });
   return element("small", {}, age(updated_at));
 }
 
 function showFilter() {
-  byId("filter").classList.toggle("marked", ["scope", "status", "recent"].some((name) => wanted[name] !== DEFAULTS[name]));
+  byId("filter").classList.toggle("marked", ["scope", "status", "recent", "waiting"].some((name) => wanted[name] !== DEFAULTS[name]));
   byId("filter-teams").hidden = wanted.scope !== "team" || !form.elements.teams;
 }
 
@@ -84,7 +86,7 @@ const refreshSoon = debounced(refresh);
 
 function filterChanged() {
   const values = new FormData(form);
-  wanted = { ...DEFAULTS, ...Object.fromEntries(values), teams: values.getAll("teams") };
+  wanted = { ...DEFAULTS, ...Object.fromEntries(values), waiting: values.has("waiting"), teams: values.getAll("teams") };
   kept.set("filter", wanted);
   pages = 1;
   showFilter();
@@ -109,6 +111,7 @@ function showFilters(open) {
 }
 
 for (const name of ["search", "scope", "status", "recent"]) form.elements[name].value = wanted[name];
+form.elements.waiting.checked = wanted.waiting;
 if (wanted.teams.length) offerTeams().catch(report);
 showFilter();
 form.addEventListener("input", filterChanged);

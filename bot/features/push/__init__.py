@@ -1,0 +1,1 @@
+"""Web push in the console."""

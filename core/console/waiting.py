@@ -1,0 +1,27 @@
+"""What the sessions in a list wait for."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select
+
+from core.sessions.ask_cards import gist
+from core.sessions.events import AskOpened
+from core.store.database import Transaction
+from core.store.tables import Ask, Event, Session
+
+
+def has_open_ask() -> ColumnElement[bool]:
+    return col(Session.id).in_(select(Ask.session_id).filter_by(state="open"))
+
+
+def open_questions(tx: Transaction, session_ids: Sequence[str]) -> dict[str, list[str]]:
+    """A line for each open ask, the oldest first, by session."""
+    found: dict[str, list[str]] = {}
+    asks = select(Ask.id, Ask.turn_id).filter_by(state="open").where(col(Ask.session_id).in_(session_ids))
+    if turn_ids := dict(tx.exec(asks).all()):
+        events = select(Event).filter_by(kind="asked").where(col(Event.turn_id).in_(set(turn_ids.values())))
+        for row in tx.exec(events.order_by(col(Event.seq))):
+            if row.data["id"] in turn_ids:
+                found.setdefault(row.session_id, []).append(gist(AskOpened.model_validate(row.data)))
+    return found
