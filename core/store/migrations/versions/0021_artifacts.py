@@ -18,7 +18,10 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double, nullable=False),
         sa.Column("updated_at", sa.Double, nullable=False),
     )
-    plain = map(sa.column, ("session_id", "turn_id", "kind", "at"))
+    plain = [
+        sa.column("at", sa.Double),
+        *(sa.column(e, sa.String) for e in ("session_id", "turn_id", "kind")),
+    ]
     events = sa.table("events", *plain, sa.column("data", sa.JSON), sa.column("rewound", sa.Boolean)).c
     published = sa.select(events.session_id, events.turn_id, events.at, events.data["artifact"]).where(
         events.kind == "returned", ~events.rewound, events.data[("artifact", "id")].as_string().is_not(None)
