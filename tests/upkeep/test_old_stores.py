@@ -61,7 +61,7 @@ EMPTY_TABLES = {
     "replicas",
 }  # their rows last no longer than a process
 EMPTY_TABLES |= {"search_entries", "past_incidents"}  # the features fill them at their start
-EMPTY_TABLES |= {"changes", "skills"}  # newer than the first release
+EMPTY_TABLES |= {"changes", "skills", "push_subscriptions", "pushes"}  # newer than the first release
 
 # Unix seconds, milliseconds, or seconds as SQLite's dump writes them.
 TIME = re.compile(r"\b(?:(?P<whole>\d{10})(?=(?:\d{3})?\b)|\d\.\d+e\+09)")

@@ -61,5 +61,7 @@ onUpdate(({ incident, session }) => {
 
 if (panel) {
   for (const tab of byId("tabs").children) tab.addEventListener("click", () => showPane(tab.value));
-  showPane("overview");
+  const linksToAsk = () => location.hash.startsWith("#ask=");
+  showPane(linksToAsk() ? "conversation" : "overview");
+  addEventListener("hashchange", () => linksToAsk() && showPane("conversation"));
 }
