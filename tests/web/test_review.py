@@ -73,8 +73,12 @@ async def test_from_a_chats_link_through_sign_in_and_an_edit_to_the_public_page(
 
     await page.get_by_label("Yes, notify them").check()
     shown = await page.locator("#preview :is(h3, .affected, .words)").all_inner_texts()
+    (session,) = await gateway.core.store.run(lambda tx: tx.rows(Session))
+    await first_tab.goto(f"{gateway.url}/sessions/{session.id}")
+    await expect(first_tab.get_by_text("To be published on Acme")).to_be_visible()
     await button(page, "Publish").click()
     await expect(page.get_by_text("ann published this on Acme")).to_be_visible()
+    await expect(first_tab.get_by_text("Published on Acme by ann")).to_be_visible()
     await expect(page.locator("sitrep-draft .chips li")).to_contain_text(["Payments", "API"])
     await page.get_by_role("link", name="See it on the status page").click()
     await expect(page.locator(".event :is(h3, .affected, .words)")).to_have_text(shown, use_inner_text=True)

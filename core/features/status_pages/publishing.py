@@ -237,8 +237,8 @@ class Publisher:
         body = strings.markdown(language, f"status.{outcome}", **facts | {"page": linked})
         card = Card(language=language, tone="good" if published else "bad", body=body)
         self.drafts.tell(tx, row, session, outcome, card)
+        add_to_timeline(tx, session, f"status_{outcome}", **facts)  # which also updates its open pages
         if self.session_hooks.subject(tx, session):
-            add_to_timeline(tx, session, f"status_{outcome}", **facts)
             for hooks in self.session_hooks:
                 hooks.subject_changed(tx, session)
 
