@@ -11,6 +11,7 @@ STARTED = "sandbox-started\n"
 """Printed from inside, which tells bubblewrap's own failure from the command's."""
 
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+ATTACHMENTS = "/attachments"
 _FILE_KIB = 1024 * 1024
 _SCRATCH_BYTES = 128 << 20
 
@@ -32,7 +33,11 @@ _ISOLATION = (
 
 
 def command(
-    settings: EnvironmentSettings, home: Path, private_paths: Sequence[Path], words: Sequence[str]
+    settings: EnvironmentSettings,
+    home: Path,
+    private_paths: Sequence[Path],
+    words: Sequence[str],
+    attachments: Path | None = None,
 ) -> list[str]:
     """Paths are the same inside and outside, so that commands and file tools agree on them."""
     private = [_real(path) for path in private_paths]
@@ -51,6 +56,7 @@ def command(
         arguments += ["--symlink", str(shown[path]), str(path)]
     arguments += _hide(hidden)
     arguments += ["--bind", str(home), str(home), "--chdir", str(home)]
+    arguments += ["--ro-bind", str(attachments), ATTACHMENTS] if attachments else []
     for path in (*filter(os.path.isdir, hidden), Path("/dev"), Path("/")):  # each would be unbounded memory
         arguments += ["--remount-ro", str(path)]
     limits = f"ulimit -c 0 -d {settings.memory_mb * 1024} -f {_FILE_KIB}"

@@ -12,9 +12,9 @@ from typing import cast
 
 from adapters.environments.tools.text import size, without_first_word, without_last_word
 from core.contracts.tools import NotRun, Output
-from core.runtime import grace
-from core.text.decoding import decode, replaced_note
-from core.text.terminal import as_shown
+from core.runtime import grace, live_output
+from core.text.decoding import Decoder, decode, replaced_note
+from core.text.terminal import as_shown, without_open_code
 
 KEPT_BYTES = 64 * 1024  # at each end of the output
 _GRACE_SECONDS = 0.5
@@ -42,7 +42,9 @@ def variables(names: Iterable[str]) -> dict[str, str]:
 
 
 class _Child(asyncio.SubprocessProtocol):
-    def __init__(self, kept_bytes: int) -> None:
+    def __init__(self, kept_bytes: int, encoding: str, preamble: str) -> None:
+        self._encoding, self._preamble = encoding, preamble
+        self._live = live_output.current()
         self._kept_bytes = kept_bytes
         self.exited = asyncio.get_running_loop().create_future()
         self.drained = asyncio.get_running_loop().create_future()
@@ -57,6 +59,23 @@ class _Child(asyncio.SubprocessProtocol):
         self._tail += data[room:]
         del self._tail[: -self._kept_bytes]
         self._total += len(data)
+        if self._live:
+            self._live.update(self._so_far)
+
+    def _so_far(self) -> str:
+        """Without an unfinished character or terminal code, behind which half a secret would pass."""
+        decoder = Decoder(self._encoding)
+        if self._total <= 2 * self._kept_bytes:
+            text = as_shown(without_open_code(decoder.decode(bytes(self._head + self._tail))))
+        else:
+            head = decoder.decode(bytes(self._head))
+            tail = Decoder(decoder.encoding).decode(bytes(self._tail[self._total % 2 :]))
+            text = self._around_the_cut(head, without_open_code(tail))
+        return text.partition(self._preamble)[2] if self._preamble else text
+
+    def _around_the_cut(self, head: str, tail: str) -> str:
+        first, last = without_last_word(as_shown(head)), without_first_word(as_shown(tail))
+        return f"{first}\n[cut: the middle of {size(self._total)} of output]\n{last}"
 
     def process_exited(self) -> None:
         self.exited.set_result(None)
@@ -66,7 +85,8 @@ class _Child(asyncio.SubprocessProtocol):
         self.transport.close()
         self.drained.set_result(None)
 
-    def text(self, encoding: str) -> str:
+    def text(self) -> str:
+        encoding = self._encoding
         if self._total <= 2 * self._kept_bytes:
             head = decode(bytes(self._head + self._tail), encoding)
             text, replaced = as_shown(head.text), head.replaced
@@ -74,8 +94,7 @@ class _Child(asyncio.SubprocessProtocol):
             head = decode(bytes(self._head), encoding)
             # From an even offset, where a character of UTF-16 begins.
             tail = decode(bytes(self._tail[self._total % 2 :]), head.encoding)
-            first, last = without_last_word(as_shown(head.text)), without_first_word(as_shown(tail.text))
-            text = f"{first}\n[cut: the middle of {size(self._total)} of output]\n{last}"
+            text = self._around_the_cut(head.text, tail.text)
             # Without the characters that the cuts have split.
             replaced = min(head.replaced + tail.replaced, text.count("\ufffd"))
         if not replaced:
@@ -105,14 +124,18 @@ async def run(
     *,
     encoding: str = "",
     kept_bytes: int = KEPT_BYTES,
+    preamble: str = "",
 ) -> Output:
-    """Raises `OSError` if it cannot start. A time-out, a stop or a cancellation ends its process group."""
-    child, stop = _Child(kept_bytes), grace.stop_request()
+    """Raises `OSError` if it cannot start. A time-out, a stop or a cancellation ends its process group.
+
+    Live output begins after `preamble`.
+    """
+    child, stop = _Child(kept_bytes, encoding, preamble), grace.stop_request()
     async with _guard(seconds) as guard:
         if stop.done():
             raise NotRun("It was stopped before it started.")
         stopped = await _run(child, words, folder, environ, seconds, watchdog, guard)
-    return _report(child, stopped, encoding, is_cut_off=bool(stopped) and stop.done())
+    return _report(child, stopped, is_cut_off=bool(stopped) and stop.done())
 
 
 @asynccontextmanager
@@ -188,7 +211,7 @@ async def _wait(child: _Child, seconds: float, watchdog: Watchdog | None) -> str
             each.cancel()
 
 
-def _report(child: _Child, stopped: str, encoding: str, *, is_cut_off: bool) -> Output:
+def _report(child: _Child, stopped: str, *, is_cut_off: bool) -> Output:
     status = child.transport.get_returncode()
     if status is None:  # as under sudo, where Sitrep may not signal it
         ending = f"{stopped}, and it could not be ended: it may still be running"
@@ -198,5 +221,5 @@ def _report(child: _Child, stopped: str, encoding: str, *, is_cut_off: bool) -> 
         ending = f"exit status {status}" if status >= 0 else f"ended by signal {-status}"
     if status is not None and not child.drained.done():
         ending += "; a process that it started is still running, and its later output is not shown"
-    text = f"{child.text(encoding)}\n[{ending}]".lstrip("\n")
+    text = f"{child.text()}\n[{ending}]".lstrip("\n")
     return Output(text=text, ok=status == 0 and not stopped, unknown=status is None or is_cut_off)

@@ -2,22 +2,25 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import psutil
 
-from adapters.environments import bubblewrap, children
+from adapters.environments import attached, bubblewrap, children
 from adapters.environments.base import HostedEnvironment
 from adapters.environments.settings import EnvironmentSettings
 from adapters.environments.tools import files, probes, search
 from adapters.environments.tools.reach import SandboxReach, TeamFolders
 from adapters.environments.tools.text import clip
 from adapters.environments.tools.tool import BASH
+from core.contracts.files import SessionFiles
 from core.contracts.tools import HostFacts, Invocation, Output, Unreachable, Verdict
-from core.runtime.workspaces import name_of
+from core.runtime.workspaces import attachments_of, name_of
 from core.text.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -27,6 +30,7 @@ _WATCH_SECONDS = 0.25
 _LOOKING_SECONDS = 20
 _MOST_HIDDEN = 500
 _CHECK = Invocation(tool=BASH.name, arguments={}, session="", seconds=10)
+_ATTACHMENTS = f"bash can read attached files in {bubblewrap.ATTACHMENTS}, where documents are plain text."
 
 
 class SandboxEnvironment(HostedEnvironment):
@@ -46,6 +50,16 @@ class SandboxEnvironment(HostedEnvironment):
         self._team_folders = team_folders
         self._private_paths = [*private_paths, workspaces]
         self._workspaces = workspaces
+        self._files: SessionFiles | None = None
+        self._copying: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def show_attachments(self, files: SessionFiles) -> None:
+        self._files = files
+
+    @cached_property
+    def description(self) -> Mapping[str, str]:
+        shown = self._files and not self.read_only
+        return self._describer.hosted() | ({"attachments": _ATTACHMENTS} if shown else {})
 
     async def check(self) -> None:
         """Sets or clears `problem`."""
@@ -98,15 +112,34 @@ class SandboxEnvironment(HostedEnvironment):
         except OSError as error:
             raise self._broken(f"no workspace can be made: {error.strerror}") from None
 
+    async def _attachments(self, session: str, home: Path) -> Path | None:
+        if not (self._files and session):
+            return None
+        try:
+            async with self._copying.setdefault(session, asyncio.Lock()):
+                folder = attachments_of(home)
+                return folder if await attached.copy(self._files, session, folder) else None
+        except OSError as error:
+            raise Unreachable(
+                f"The attachments could not be copied to {self.name}: {error.strerror}"
+            ) from None
+
     async def _execute(self, words: Sequence[str], invocation: Invocation) -> Output:
         home = await self._home(invocation.session)
         hidden = await self._hidden(invocation)
-        command = await asyncio.to_thread(bubblewrap.command, self._settings, home, hidden, words)
+        copies = await self._attachments(invocation.session, home)
+        command = await asyncio.to_thread(bubblewrap.command, self._settings, home, hidden, words, copies)
         environ = {"PATH": bubblewrap.PATH, "HOME": str(home)}
         environ |= children.variables([*children.LOCALE, *self._settings.pass_env])
         try:
             output = await children.run(
-                command, Path("/"), environ, invocation.seconds, self._watch, encoding=self._settings.encoding
+                command,
+                Path("/"),
+                environ,
+                invocation.seconds,
+                self._watch,
+                encoding=self._settings.encoding,
+                preamble=bubblewrap.STARTED,
             )
         except FileNotFoundError:
             raise self._broken("bubblewrap is not installed") from None

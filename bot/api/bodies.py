@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from core.console.listing import Filter
-from core.contracts.files import MESSAGE_FILES
+from core.contracts.files import FOLDER_FILES, MESSAGE_FILES
 from core.contracts.views import Rating, Reason
 from core.intake.questions import TITLE_CHARS
 from core.sessions.records import COMMENT_CHARS
@@ -92,7 +92,7 @@ class Say(Submitted):
 
 
 class Send(Submitted):
-    files: list[Id] = Field([], max_length=MESSAGE_FILES, description="From `file/upload`.")
+    files: list[Id] = Field([], max_length=MESSAGE_FILES * FOLDER_FILES, description="From `file/upload`.")
     content: Annotated[str, StringConstraints(strip_whitespace=True)] = Field("", validate_default=True)
     incidents: list[Number] = Field([], max_length=5, description="The agent gets the facts of each.")
 

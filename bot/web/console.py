@@ -12,7 +12,7 @@ from bot.web.auth import Auth, Caller
 from bot.web.language import language_of, state_names, strings_under, wording
 from bot.web.pages import page, render
 from core.contracts.config import Config
-from core.contracts.files import FILE_BYTES, MESSAGE_BYTES, MESSAGE_FILES
+from core.contracts.files import FILE_BYTES, FOLDER_CHARS, FOLDER_FILES, MESSAGE_BYTES, MESSAGE_FILES
 from core.contracts.views import Reason
 from core.intake.hooks import CommandSpec
 from core.intake.questions import TITLE_CHARS
@@ -42,7 +42,13 @@ class Composer:
             status=200,
             commands=_menu(language, self.commands.values()),
             most_chars=self.config.limits.message_chars,
-            file_limits={"count": MESSAGE_FILES, "each": FILE_BYTES, "total": MESSAGE_BYTES},
+            file_limits={
+                "count": MESSAGE_FILES,
+                "each": FILE_BYTES,
+                "total": MESSAGE_BYTES,
+                "folder": FOLDER_FILES,
+                "path": FOLDER_CHARS,
+            },
             title_chars=TITLE_CHARS,
             comment_chars=COMMENT_CHARS,
             reasons={each: strings.plain(language, f"feedback.{each}") for each in get_args(Reason)},

@@ -50,6 +50,21 @@ class FileSource(Protocol):
         """The file of this call of `read_file`, by the same rules. Raises `NotRun` or `Unreachable`."""
 
 
+class SessionFiles(Protocol):
+    async def ids(self, session: str) -> dict[str, str]:
+        """Of its attachments, by name."""
+
+    async def content(self, id: str) -> bytes:
+        """As it is stored: redacted text, or a prepared image."""
+
+
+@runtime_checkable
+class ShowsAttachments(Protocol):
+    """An environment whose commands can read their session's attachments."""
+
+    def show_attachments(self, files: SessionFiles) -> None: ...
+
+
 @dataclass(frozen=True)
 class Extracted:
     media_type: str  # of `image` if there is one, and otherwise of the file
@@ -77,11 +92,19 @@ MB = 1 << 20
 FILE_BYTES = 20 * MB
 MESSAGE_FILES = 9
 MESSAGE_BYTES = 50 * MB
+FOLDER_FILES = 50
+FOLDER_CHARS = 500  # of the path that leads to a file
+
+
+def folder_of(name: str) -> str:
+    """The attached folder that holds this file, or nothing. Only such a file's name has a slash."""
+    return name.partition("/")[0] if "/" in name else ""
 
 
 _KEYS = {
     "too_large": "files.too_large",
     "too_many": "files.too_many",
+    "folder_full": "files.folder_full",
     "over_total": "files.over_total",
     "not_fetched": "files.not_fetched",
     "gone": "files.gone",
@@ -101,7 +124,7 @@ def reason(file: Attachment, language: Language) -> str:
     if not file.problem:
         return strings.plain(language, "files.partial") if file.partial else ""
     limits = {"each": FILE_BYTES // MB, "count": MESSAGE_FILES, "total": MESSAGE_BYTES // MB}
-    return strings.plain(language, _KEYS[file.problem], detail=file.detail, **limits)
+    return strings.plain(language, _KEYS[file.problem], detail=file.detail, files=FOLDER_FILES, **limits)
 
 
 def newest(message: Message, uploads: Iterable[Upload]) -> tuple[Upload, ...]:

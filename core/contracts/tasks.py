@@ -20,6 +20,7 @@ class Watch(Arguments):
     for_seconds: int = Field(0, ge=0, le=86400, description="How long it must hold.")
     every_seconds: int = Field(30, ge=1, le=3600)
     deadline_seconds: int = Field(3600, ge=1, le=7 * 86400)
+    repeat: bool = Field(False, description="Go on after a hit.")
 
     @model_validator(mode="after")
     def _one_condition(self) -> Self:
@@ -28,6 +29,8 @@ class Watch(Arguments):
             raise ValueError("give query or command, not both")
         if len(bounds) > bool(self.query):
             raise ValueError("give at most one of below and above, and only with a query")
+        if self.repeat and not (self.query or self.command):
+            raise ValueError("repeat needs a query or a command")
         if self.for_seconds >= self.deadline_seconds:
             raise ValueError("deadline_seconds must be more than for_seconds")
         return self

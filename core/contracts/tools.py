@@ -123,7 +123,7 @@ class Verdict(Value):
 class Loaded(Value):
     """Something that a session has taken up. Compaction folds skills and tools away, and keeps the rest."""
 
-    kind: Literal["skill", "tool", "team", "file"]
+    kind: Literal["skill", "tool", "team", "file", "task"]
     name: str
 
 

@@ -24,6 +24,8 @@ class TaskLine(Value):
     group: Group
     state: TaskState
     checks: int
+    hits: int  # of a monitor that goes on
+    output_at: float | None  # when a running command's output last grew
     tokens: int | None  # a subagent's, as is the next
     tool_calls: int | None
     started_at: float

@@ -21,6 +21,11 @@ def name_of(environment: str, session: str) -> str:
     return hashlib.sha256(f"{environment}\0{session}".encode()).hexdigest()[:16]
 
 
+def attachments_of(home: Path) -> Path:
+    """Beside the workspace, where no command can put a link in the way."""
+    return home.with_name(f"{home.name}-attachments")
+
+
 @dataclass(frozen=True, eq=False)
 class Workspaces:
     config: Config
@@ -32,7 +37,8 @@ class Workspaces:
 
     async def remove(self, session_ids: Sequence[str]) -> None:
         names = [name_of(environment, id) for environment in self.environments for id in session_ids]
-        await asyncio.to_thread(_remove, [self.config.workspaces / name for name in names])
+        homes = [self.config.workspaces / name for name in names]
+        await asyncio.to_thread(_remove, [*homes, *map(attachments_of, homes)])
 
     def remove_soon(self, session_id: str) -> None:
         """Now, and again once a command that was stopped along with the session has ended."""

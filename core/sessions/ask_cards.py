@@ -180,6 +180,7 @@ class AskCard:
                 self._span, (watch.every_seconds, watch.deadline_seconds, watch.for_seconds)
             )
             key = "asks.repeats_until_held" if watch.for_seconds else "asks.repeats"
+            key = "asks.repeats_after_hits" if watch.repeat else key
             return [self._text(key, every=every, deadline=deadline, held=held)]
         lines: list[str] = [self._text("asks.in_background")] if rest.pop("run_in_background", False) else []
         return lines + [literal(visible(f"{name}: {value}")) for name, value in rest.items()]

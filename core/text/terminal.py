@@ -16,6 +16,12 @@ _NOISE = re.compile(
     r"|\x1b[()][0-~]|\x1b[78=>Mc]"  # character sets and the cursor's place
     r"|[\x00-\x07\x0e-\x1f\x7f\ufeff]"
 )
+_OPEN_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+|\][^\a\x1b\n]*+\x1b?|[()])?\Z")
+
+
+def without_open_code(text: str) -> str:
+    """For output that is still being written, and so may end inside a terminal code."""
+    return _OPEN_CODE.sub("", text)
 
 
 def as_shown(text: str) -> str:

@@ -41,11 +41,11 @@ class Client:
         ) as reply:
             return reply.status, "" if reply.content_type == "text/event-stream" else await reply.text()
 
-    async def upload(self, session, name, content):
+    async def upload(self, session, name, content, **more):
         """Returns the status, and the file's id or the refusal."""
         url, query = (
             f"{self.world.gateway.url}/safari/session/file/upload",
-            {"session_id": session, "name": name},
+            {"session_id": session, "name": name} | more,
         )
         async with aiohttp.request("POST", url, params=query, data=content, headers=self.headers) as reply:
             said = await reply.json()

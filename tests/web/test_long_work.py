@@ -44,7 +44,7 @@ async def test_tasks_and_a_subagent_from_their_rows_to_a_share_link(page, world,
     world.model.script(Say("Woken."), key="A background task has ended")
     await visit(page, world, session)
     await expect(page.locator(".task-row .badge")).to_have_text(["Running", "Finished", "Needs you"])
-    await expect(page.locator("#queue li")).to_contain_text("A task has ended")
+    await expect(page.locator("#queue li")).to_contain_text("News from a task")
     await expect(page.locator("#queue li button")).to_have_count(0)
     await button(page, "Tasks: 2 open").click()
     await expect(side.locator("h3")).to_have_text(["Needs you · 1", "Running · 1", "Ended · 1"])

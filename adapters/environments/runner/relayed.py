@@ -64,6 +64,8 @@ def _storable(response: Response | None, redactor: Redactor) -> bytes:
             response = Response(id=response.id, file=file_contents.without_secrets(response.file, redactor))
         except NotRun as refusal:
             response = Response(id=response.id, error=str(refusal))
+    elif response and response.so_far:
+        response = Response(id=response.id, so_far=redactor.redact_partial(response.so_far))
     elif response:
         response = Response.model_validate(redactor.redact_value(response.model_dump()))
     return _Answer(response=response).model_dump_json().encode()

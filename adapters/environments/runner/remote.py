@@ -5,7 +5,7 @@ import hmac
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, TypeVar
 
 from aiohttp import web
@@ -24,7 +24,7 @@ from adapters.environments.settings import EnvironmentSettings
 from adapters.environments.tools.tool import BASH, Bash
 from core.contracts.findings import MetricsFailed, Series
 from core.contracts.tools import HostFacts, Invocation, NotRun, Output, Unreachable, Verdict
-from core.runtime import grace
+from core.runtime import grace, live_output
 from core.runtime.relay import Relay
 from core.runtime.tables import RunnerConnection
 from core.store.database import StoreError
@@ -38,6 +38,7 @@ R = TypeVar("R", Verdict, HostFacts)
 OFFLINE = "offline"
 _ANSWER_SECONDS = 15
 _GRACE_SECONDS = 5  # for the runner to report its own time-out
+_FOLLOW_PAUSE = 1.0
 
 
 class _Stoppable:
@@ -60,6 +61,18 @@ class _Stoppable:
         reason = await asyncio.shield(grace.stop_request())
         with suppress(Unreachable):
             await self._channel.ask("stop", wire.Stop(invocation=id, reason=reason), _ANSWER_SECONDS)
+
+
+async def _follow(channel: Channel, id: str, live: live_output.LiveOutput | None) -> None:
+    """Passes on a command's output while it runs, if the caller wants it."""
+    while live:
+        await asyncio.sleep(_FOLLOW_PAUSE)
+        with suppress(Unreachable):
+            seconds = wire.FOLLOW_SECONDS + _ANSWER_SECONDS
+            if (
+                response := await channel.ask("follow", wire.Follow(output_of=id), seconds)
+            ) and response.so_far:
+                live.update(partial(str, response.so_far))
 
 
 class RunnerEnvironment(BaseEnvironment):
@@ -136,7 +149,11 @@ class RunnerEnvironment(BaseEnvironment):
         if self._runs_here(invocation.tool):
             return await self._sources.run(invocation)
         invocation, channel = invocation.model_copy(update={"id": new_id("run")}), self._connected()
-        response = await _Stoppable(channel).ask("run", invocation, invocation.seconds + _GRACE_SECONDS)
+        following = asyncio.create_task(_follow(channel, invocation.id, live_output.current()))
+        try:
+            response = await _Stoppable(channel).ask("run", invocation, invocation.seconds + _GRACE_SECONDS)
+        finally:
+            following.cancel()
         if response and isinstance(response.result, Output):
             return response.result
         cause = f"failed: {response.error}" if response else "was lost before it answered"

@@ -17,7 +17,7 @@ from core.contracts.files import FileSource
 from core.contracts.findings import MetricsFailed
 from core.contracts.retry import retry
 from core.contracts.tools import Environment, HostFacts, Invocation, NotRun, Output, Verdict
-from core.runtime import grace
+from core.runtime import grace, live_output
 from core.text.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ class Runner:
         self._redactor = redactor
         self._grace = grace.Grace()
         self._stops: dict[str, asyncio.Future[str]] = {}  # by the invocation's id
+        self._outputs: dict[str, live_output.LiveOutput] = {}  # likewise
         self._socket: aiohttp.ClientWebSocketResponse | None = None
         self._headers = {
             "Authorization": wire.authorization(token),
@@ -159,20 +160,32 @@ class Runner:
             if stop := self._stops.get(subject.invocation):
                 grace.request_stop(stop, subject.reason)
             await _send(socket, wire.Response(id=request.id))
+        elif isinstance(subject, wire.Follow):
+            await _send(socket, wire.Response(id=request.id, so_far=await self._more_output(subject)))
         elif not (request.action == "run" and isinstance(subject, Invocation)):
             await _send(socket, await self._response(request))
         elif self._grace.closing:
             await _send(socket, wire.Response(id=request.id, result=_CLOSING))
         else:
-            with self._grace.hold() as stop:
-                self._stops[subject.id] = stop
+            with self._grace.hold() as stop, live_output.following() as live:
+                self._stops[subject.id], self._outputs[subject.id] = stop, live
                 try:
                     await _send(socket, await self._response(request))
                 finally:
                     self._stops.pop(subject.id, None)
+                    self._outputs.pop(subject.id, None)
+
+    async def _more_output(self, asked: wire.Follow) -> str:
+        if not (live := self._outputs.get(asked.output_of)):
+            return ""
+        try:
+            text = await asyncio.wait_for(live.next(), wire.FOLLOW_SECONDS)
+        except TimeoutError:
+            return ""
+        return await asyncio.to_thread(self._redactor.redact_partial, text)
 
     async def _response(self, request: wire.Request) -> wire.Response:
-        assert not isinstance(request.subject, wire.Stop)
+        assert not isinstance(request.subject, wire.Stop | wire.Follow)
         try:
             if isinstance(request.subject, wire.Measure):
                 response = wire.Response(id=request.id, measured=await self._measure(request.subject))

@@ -17,6 +17,7 @@ PROTOCOL = "4"
 SOURCE = "source:"  # in `tools`, before the name of a source of evidence
 MOST_BYTES = 64 << 20  # of an answer: room for the largest that `Metrics` gives
 HEARTBEAT_SECONDS = 10
+FOLLOW_SECONDS = 60
 
 REFUSAL_HEADER = "Sitrep-Refusal"
 """Tells the gateway's own refusal from an error of a proxy in front of it."""
@@ -74,6 +75,10 @@ class Stop(BaseModel):
     reason: str
 
 
+class Follow(BaseModel):
+    output_of: str  # a running invocation's id
+
+
 class Measured(BaseModel):
     """The answer to a `Measure`."""
 
@@ -83,9 +88,10 @@ class Measured(BaseModel):
     failure: str = ""
 
 
-Action = Literal["review", "run", "facts", "measure", "examine", "file", "stop", "cancel"]
-"""`stop` has a running invocation answer with its output so far. `cancel` has the id of a request to drop."""
-Subject = Invocation | Measure | Examine | Stop | None
+Action = Literal["review", "run", "facts", "measure", "examine", "file", "follow", "stop", "cancel"]
+"""`follow` is answered when a running invocation has more output, or after `FOLLOW_SECONDS` with none.
+`stop` has it answer with its output so far. `cancel` has the id of a request to drop."""
+Subject = Invocation | Measure | Examine | Follow | Stop | None
 
 
 class Request(BaseModel):
@@ -102,4 +108,5 @@ class Response(BaseModel):
     measured: Measured | None = None
     evidence: Evidence | None = None
     file: bytes | None = None
+    so_far: str = ""  # a running command's output, which may end inside a secret of the gateway's
     error: str = ""

@@ -16,7 +16,7 @@ from bot.api.server import Api
 from bot.api.table import BYTES, Call, Route, route, routes_of
 from bot.features.files.library import LibraryRoutes, OfFile
 from bot.web.api import answer, endpoint, read_query
-from core.contracts.files import FILE_BYTES, MB, Artifact
+from core.contracts.files import FILE_BYTES, FOLDER_CHARS, MB, Artifact
 from core.contracts.values import (
     Invalid,
     Refused,
@@ -39,6 +39,9 @@ class Download(OfFile):
 
 class Upload(Of):
     name: Annotated[str, Field(min_length=1, max_length=1000)]
+    folder: str = Field(
+        "", max_length=FOLDER_CHARS, description="Its place in an attached folder: `logs/web`."
+    )
 
 
 class Artifacts(Value):
@@ -106,7 +109,9 @@ class FileRoutes:
         # Each person has at most one file in memory.
         async with self._uploading.setdefault(person.key, asyncio.Lock()):
             content = await _read(request)
-            upload = await self._uploads.stage(wanted.session_id, person.key, wanted.name, content)
+            upload = await self._uploads.stage(
+                wanted.session_id, person.key, wanted.name, content, wanted.folder
+            )
         return answer(views.Uploaded(file_id=upload.ref, name=upload.name, size=len(content)).model_dump())
 
     async def content(self, request: web.Request) -> web.Response:
@@ -152,7 +157,7 @@ async def _read(request: web.Request) -> bytes:
 
 
 def _disposition(file: File, *, inline: bool) -> str:
-    name = file.name or "file"
+    name = file.name.rpartition("/")[2] or "file"
     if file.kind == "attachment":  # it is the text of a PDF, say, and not the PDF
         suffix = "txt" if views.is_text(file) else file.media_type.partition("/")[2]
         name += "" if name.lower().replace(".jpg", ".jpeg").endswith(f".{suffix}") else f".{suffix}"

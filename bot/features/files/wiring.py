@@ -17,6 +17,7 @@ def build(parts: Parts, settings: Settings) -> feature.FilesFeature:
         background=parts.background,
         redactor=parts.redactor,
         platforms=parts.platforms,
+        environments=parts.environments,
         model=parts.model,
         extractor=Documents(),
         poster=parts.poster,

@@ -13,9 +13,10 @@ export function stateOf({ group, state }) {
 }
 
 export function factsOf(task) {
-  const { checks, tool_calls, tokens, started_at, ended_at } = task;
+  const { checks, hits, tool_calls, tokens, started_at, ended_at } = task;
   const counts = [
     checks && say("checks", { count: checks }),
+    hits && say("hits", { count: hits }),
     tool_calls && say("tool_calls", { count: tool_calls }),
     tokens && say("token_count", { count: short(tokens) }),
   ];

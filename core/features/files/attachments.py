@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from core.agent.journal import Journal
 from core.contracts.config import Config
-from core.contracts.files import FILE_BYTES, MB, MESSAGE_BYTES, MESSAGE_FILES, Attachment
+from core.contracts.files import MB, MESSAGE_FILES, Attachment, folder_of
 from core.contracts.messages import Message, Upload
 from core.contracts.model import Entry, Model, Prompt
 from core.contracts.platform import PlatformError
@@ -20,6 +20,7 @@ from core.contracts.values import Json
 from core.delivery.platforms import Platforms
 from core.features.files import encodings, names, staging
 from core.features.files.fetching import Fetcher
+from core.features.files.limits import Tally
 from core.sessions.events import ContextAdded, FilesAttached
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
@@ -49,21 +50,20 @@ class Attachments:
         self, tx: Transaction, session: Session, turn_id: str, message: Message, first: int = 0
     ) -> None:
         """Fetching begins now, even if the message must queue: some platforms' links last only minutes."""
-        total = 0
+        tally, is_page = Tally(first), self.platforms.is_page(message.place)
         for position, upload in enumerate(message.files, first):
-            size = upload.size or 0
+            name = (names.tidy_path if is_page else names.tidy)(upload.name)
             row: Json = {
                 "id": new_id("f"),
                 "session_id": session.id,
                 "turn_id": turn_id,
                 "position": position,
             }
-            row |= {"kind": "attachment", "name": names.tidy(upload.name)}
-            if problem := _over_limit(position, size, total):
+            row |= {"kind": "attachment", "name": name}
+            if problem := tally.add(name, upload.size or 0):
                 tx.insert(File, row | {"state": "read", "problem": problem})
                 continue
-            total += size
-            if not self.platforms.is_page(message.place):
+            if not is_page:
                 source = Source(platform=message.place.platform, upload=upload)
                 tx.insert(File, row | {"state": "pending", "source": source})
                 tx.after_commit(self.fetcher.start, row["id"])
@@ -90,7 +90,7 @@ class Attachments:
             tasks = [task for id in ids if (task := self.fetcher.start(id))]
             await (asyncio.wait(tasks) if tasks else asyncio.sleep(1))
         rows = await self.store.run_persistently(partial(_take_up, own))
-        files = await asyncio.to_thread(self._described, rows)
+        files = await asyncio.to_thread(self._described, rows, bool(turn.start.agent))
         texts = (each for each in files if not (each.problem or each.is_image))
         return FilesAttached(files=files, loaded=tuple(Loaded(kind="file", name=each.name) for each in texts))
 
@@ -108,9 +108,11 @@ class Attachments:
 
         return [filled(entry) if isinstance(entry, Prompt) and entry.images else entry for entry in history]
 
-    def _described(self, rows: Sequence[File]) -> tuple[Attachment, ...]:
+    def _described(self, rows: Sequence[File], is_for_remote_agent: bool) -> tuple[Attachment, ...]:
+        """A folder's files are only listed, except to a remote agent, which has no tool to read them."""
         files = {row.id: self._named(row) for row in rows}
         texts = [row for row in rows if not (files[row.id].problem or files[row.id].is_image)]
+        texts = [row for row in texts if is_for_remote_agent or not folder_of(row.name)]
         room = int(self.config.compaction.context_tokens * INLINE_BYTES_A_TOKEN)
         # The shortest first, so that what they leave over goes to the rest.
         for done, row in enumerate(sorted(texts, key=_inlined)):
@@ -155,26 +157,16 @@ class Attachments:
         return bool(quoted)
 
 
-def _over_limit(position: int, size: int, total: int) -> str:
-    if position >= MESSAGE_FILES:
-        return "too_many"
-    if size > FILE_BYTES:
-        return "too_large"
-    return "over_total" if total + size > MESSAGE_BYTES else ""
-
-
 def _take_up(own: Json, tx: Transaction) -> list[File]:
     """Only now are all sizes known. Each file gets a name that no other in the session has."""
     kept = select(File.name).filter_by(session_id=own["session_id"], kind="attachment", state="kept")
-    taken, total = set(tx.exec(kept.filter_by(problem=""))), 0
+    namer, tally = names.Namer(tx.exec(kept.filter_by(problem=""))), Tally()
     rows = list(tx.exec(select(File).filter_by(**own).order_by(col(File.position))))
     for row in rows:
-        if not row.problem and (problem := _over_limit(row.position, row.size, total)):
+        if (problem := tally.add(row.name, 0 if row.problem else row.size)) and not row.problem:
             row.problem, row.content = problem, b""
-        if not row.problem:
-            total += row.size
-            row.name = row.name if row.state == "kept" else names.unique(row.name, taken)
-            taken.add(row.name)
+        if not row.problem and row.state != "kept":
+            row.name = namer.name(row.name)
         row.state = "kept"
     return rows
 

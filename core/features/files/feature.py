@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from core.contracts.config import Config
-from core.contracts.files import Extractor
+from core.contracts.files import Extractor, ShowsAttachments
 from core.contracts.model import Model
+from core.contracts.tools import Environments
 from core.delivery.platforms import Platforms
 from core.diagnosis.chart import Plotter
 from core.diagnosis.diagnose import Diagnoser
@@ -15,6 +16,7 @@ from core.features.files.fetching import Fetcher
 from core.features.files.hooks import FileIntake, FileLifecycle, FileSessions, FileTurns
 from core.features.files.library import INDEX_ARTIFACTS, Library
 from core.features.files.staging import EXPIRE_UPLOAD, Uploads
+from core.features.files.stored import StoredAttachments
 from core.features.files.tools import AttachmentTools
 from core.plugin import Feature
 from core.runtime.background import Background
@@ -40,6 +42,7 @@ def build(
     background: Background,
     redactor: Redactor,
     platforms: Platforms,
+    environments: Environments,
     model: Model | None,
     extractor: Extractor,
     poster: CardPoster,
@@ -51,6 +54,9 @@ def build(
     uploads = Uploads(store, engine, redactor, fetcher)
     charts = Charts(config, redactor, diagnoser, plotter)
     library = Library(store, redactor)
+    for environment in environments.values():
+        if isinstance(environment, ShowsAttachments):
+            environment.show_attachments(StoredAttachments(store))
     return FilesFeature(
         toolsets=[AttachmentTools(store), ArtifactTools(store, redactor, charts)],
         jobs={EXPIRE_UPLOAD: uploads.expire, INDEX_ARTIFACTS: library.index_all},

@@ -1,7 +1,7 @@
 """File names, which are anyone's words."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from os.path import splitext
 
 from core.text.formats import one_line
@@ -17,9 +17,30 @@ def tidy(name: str) -> str:
     return one_line(stem, STEM_CHARS) + suffix[:SUFFIX_CHARS] if visible.strip(". ") else "file"
 
 
-def unique(name: str, taken: Collection[str]) -> str:
+def tidy_path(path: str) -> str:
+    """Of a file in an attached folder. No part of it can lead out of that folder."""
+    return "/".join(tidy(part) for part in path.replace("\\", "/").split("/") if part.strip(". ")) or "file"
+
+
+class Namer:
+    """Gives a message's files names that no other file or folder of the session has."""
+
+    def __init__(self, earlier: Iterable[str]) -> None:
+        self._taken = {each for name in earlier for each in (name, name.partition("/")[0])}
+        self._folders: dict[str, str] = {}  # the names that this message's have been given
+
+    def name(self, wanted: str) -> str:
+        parent, _, last = wanted.rpartition("/")
+        if parent and parent not in self._folders:
+            self._folders[parent] = self.name(parent)
+        prefix = f"{self._folders[parent]}/" if parent else ""
+        self._taken.add(name := unique(last, self._taken, prefix))
+        return name
+
+
+def unique(name: str, taken: Collection[str], prefix: str = "") -> str:
     (stem, suffix), number = splitext(name), 1
-    while name in taken:
+    while prefix + name in taken:
         number += 1
         name = f"{stem} ({number}){suffix}"
-    return name
+    return prefix + name

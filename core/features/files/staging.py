@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select
 
-from core.contracts.files import FILE_BYTES, MB, MESSAGE_FILES
+from core.contracts.files import FILE_BYTES, FOLDER_FILES, MB, MESSAGE_FILES, folder_of
 from core.contracts.messages import Upload
 from core.contracts.values import Refused, TooLarge
 from core.features.files import names
@@ -29,24 +29,26 @@ class Uploads:
     redactor: Redactor
     fetcher: Fetcher
 
-    async def stage(self, session_id: str, person_key: str, name: str, content: bytes) -> Upload:
+    async def stage(
+        self, session_id: str, person_key: str, name: str, content: bytes, folder: str = ""
+    ) -> Upload:
         """For a person who may write to the session, which the caller has checked. Raises `Refused`.
 
-        An unreadable file is staged too, and its turn names the reason.
+        An unreadable file is staged too, and its turn names the reason. `folder` is the path to a file of an
+        attached folder, from that folder's own name on.
         """
         if len(content) > FILE_BYTES:
             raise TooLarge("files.too_large", each=FILE_BYTES // MB)
-        columns = await self.fetcher.read(names.tidy(self.redactor.redact(name)), content)
+        name = names.tidy_path(f"{self.redactor.redact(folder)}/{names.tidy(self.redactor.redact(name))}")
+        columns = await self.fetcher.read(name, content)
         id = new_id("f")
 
         def keep(tx: Transaction) -> None:
             if sessions.lock(tx, session_id).audience == "nobody":
                 raise Refused("files.gone")
-            theirs = select(File.id).filter_by(state="staged", person=person_key)
-            surplus = theirs.order_by(col(File.created_at).desc()).offset(MOST_STAGED - 1)
-            tx.exec(delete(File).where(col(File.id).in_(surplus)))
             where = {"id": id, "session_id": session_id, "person": person_key}
             tx.insert(File, where | {"kind": "attachment", "state": "staged"} | columns)
+            tx.exec(delete(File).where(col(File.id).in_(_surplus(tx, person_key))))
             self.engine.schedule(tx, EXPIRE_UPLOAD, id, at=time.time() + STAGED_SECONDS)
 
         await self.store.run(keep)
@@ -54,6 +56,19 @@ class Uploads:
 
     async def expire(self, id: str) -> None:
         await self.store.run_persistently(lambda tx: tx.exec(delete(File).filter_by(id=id, state="staged")))
+
+
+def _surplus(tx: Transaction, person_key: str) -> list[str]:
+    """The oldest uploads, past the room of `MOST_STAGED` whole files or folders."""
+    theirs = select(File.id, File.name, func.length(File.content)).filter_by(
+        state="staged", person=person_key
+    )
+    surplus, files, total = [], 0, 0
+    for id, name, size in tx.exec(theirs.order_by(col(File.created_at).desc())):
+        files, total = files + (1 if folder_of(name) else FOLDER_FILES), total + size
+        if files > MOST_STAGED * FOLDER_FILES or total > MOST_STAGED * FILE_BYTES:
+            surplus.append(id)
+    return surplus
 
 
 def claim(tx: Transaction, session_id: str, person_key: str, ref: str, turn_id: str, position: int) -> bool:

@@ -11,7 +11,7 @@ import regex
 from pydantic import Field
 from sqlmodel import select
 
-from core.contracts.tools import Arguments, Invocation, NotRun, Output, Scope, Toolset, ToolSpec
+from core.contracts.tools import Arguments, Invocation, NotRun, Output, Scope, Toolset, ToolSpec, cut
 from core.features.files import encodings
 from core.store.database import Store
 from core.store.tables import File
@@ -47,15 +47,38 @@ class AttachmentTools(Toolset):
     async def run(self, invocation: Invocation, scope: Scope) -> Output:
         asked, known = ReadAttachment.model_validate(invocation.arguments), scope.names("file")
         name = asked.name.strip() or (known[0] if len(known) == 1 else "")
+        inside = [each for each in known if each.startswith(f"{name.rstrip('/')}/")]
+        deadline = time.monotonic() + min(SEARCH_SECONDS, invocation.seconds)
+        if inside and asked.search:
+            return Output(text=await self._search_folder(scope, inside, asked, deadline))
+        lines = await self._excerpt(scope, name, asked, deadline) if name in known else None
+        if lines is None:
+            raise NotRun(f"Give one of these names: {json.dumps(inside or known, ensure_ascii=False)}")
+        return Output(text="\n".join([f"{name}:", *lines]))
+
+    async def _search_folder(
+        self, scope: Scope, names: Sequence[str], asked: ReadAttachment, deadline: float
+    ) -> str:
+        found = {name: await self._excerpt(scope, name, asked, deadline) or [] for name in names}
+        # Those with no match go unnamed, but not those that time ran out on.
+        matching = {name: lines for name, lines in found.items() if lines and not _is_no_match(lines)}
+        share = WINDOW_CHARS // max(len(matching), 1)
+        parts = [f"{name}: " + cut("\n".join(lines), share) for name, lines in matching.items()]
+        return "\n".join([f"Searched {len(names)} files. Those not named have no match.", *parts])
+
+    async def _excerpt(
+        self, scope: Scope, name: str, asked: ReadAttachment, deadline: float
+    ) -> list[str] | None:
         which = select(File.content, File.detail).filter_by(
             session_id=scope.session, kind="attachment", state="kept", problem="", name=name
         )
-        found = await self._store.run(lambda tx: tx.exec(which.limit(1)).first()) if name in known else None
-        if found is None:
-            raise NotRun(f"Give one of these names: {json.dumps(known, ensure_ascii=False)}")
-        seconds = min(SEARCH_SECONDS, invocation.seconds)
-        lines = await asyncio.to_thread(excerpt, *found, asked, seconds)
-        return Output(text="\n".join([f"{name}:", *lines]))
+        if (found := await self._store.run(lambda tx: tx.exec(which.limit(1)).first())) is None:
+            return None
+        return await asyncio.to_thread(excerpt, *found, asked, deadline - time.monotonic())
+
+
+def _is_no_match(lines: Sequence[str]) -> bool:
+    return len(lines) == 1 and lines[0].startswith("0 matching")
 
 
 def excerpt(content: bytes, stored_note: str, asked: ReadAttachment, seconds: float) -> list[str]:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from sqlmodel import select
 
-from core.contracts.files import MB, MESSAGE_BYTES, Artifact
+from core.contracts.files import FOLDER_FILES, MB, MESSAGE_BYTES, MESSAGE_FILES, Artifact
 from core.contracts.messages import Upload
-from core.contracts.values import NotFound, Refused, TooLarge, Value
+from core.contracts.values import Invalid, NotFound, Refused, TooLarge, Value
 from core.features.files import encodings, library
+from core.features.files.limits import Tally
 from core.sessions.access import Viewer
 from core.store.database import Transaction
 from core.store.tables import Event, File, Session
@@ -40,6 +41,11 @@ def staged(viewer: Viewer, session: Session, ids: Sequence[str]) -> tuple[Upload
         if (found := viewer.tx.exec(theirs.filter_by(id=id)).first()) is None:
             raise Refused("console.no_upload")
         uploads.append(Upload(ref=id, name=found[0], size=found[1]))
+    tally = Tally()
+    name_of = {each.ref: each.name for each in uploads}
+    problems = {tally.add(name_of[id], 0) for id in ids}
+    if "too_many" in problems or "folder_full" in problems:
+        raise Invalid("files.over_count", count=MESSAGE_FILES, files=FOLDER_FILES)
     if sum(each.size or 0 for each in uploads) > MESSAGE_BYTES:
         raise TooLarge("console.files_too_large", total=MESSAGE_BYTES // MB)
     return tuple(uploads)

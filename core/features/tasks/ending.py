@@ -1,5 +1,6 @@
-"""The end of a command or a monitor: the chat is told, whatever the model does, and the agent is woken."""
+"""A task's end, or a monitor's hits: the chat is told, whatever the model does, and the agent is woken."""
 
+import time
 from dataclasses import dataclass
 
 from core.contracts.cards import Card, Link, Tone
@@ -9,15 +10,17 @@ from core.contracts.model import Model
 from core.contracts.people import Person
 from core.contracts.tasks import Job, TaskState
 from core.contracts.values import NeedsResponder, Refused
-from core.features.tasks import records
+from core.features.tasks import hits, output, records
+from core.features.tasks.launching import MOST_WAKES
 from core.features.tasks.records import TaskRecords
 from core.features.tasks.subagents import Subagents
-from core.features.tasks.tables import Origin, TaskRow
+from core.features.tasks.tables import Hits, Origin, TaskRow
 from core.runtime.background import Background
 from core.runtime.watchers import Watchers
 from core.sessions import audit, rights
 from core.sessions import records as sessions
 from core.sessions.hooks import AllSessionHooks
+from core.sessions.log import wakes_in_a_row
 from core.sessions.post_cards import CardPoster
 from core.sessions.records import note_output
 from core.sessions.turns import Turns
@@ -47,30 +50,58 @@ class TaskEnding:
             return
         session, row = locked
         self.task_records.close(tx, row, state, result)
-        job, origin = row.job, row.origin
         _audit(tx, session, row)
-        took = duration((row.ended_at or 0) - row.started_at, session.language)
+        self._show(tx, session, row, f"task:{row.id}", state, _facts(row, row.hits, session.language))
+        lines = [
+            *_facts(row, row.hits, "en"),
+            *_printed(row, row.hits),
+            output.of(row) * bool(row.job.invocation),
+        ]
+        self._wake_agent(tx, session, row, state, lines)
+
+    def report_hits(self, tx: Transaction, session: Session, row: TaskRow, seen: Hits) -> None:
+        """Of a monitor that goes on. The session is locked."""
+
+        def facts(language: Language) -> list[str]:
+            until = timestamp(row.started_at + (row.job.watch.deadline_seconds if row.job.watch else 0))
+            return [*_facts(row, seen, language), strings.markdown(language, "tasks.goes_on", until=until)]
+
+        self._show(tx, session, row, f"task:{row.id}:{seen.reports}", "hit", facts(session.language))
+        is_waiting = any(each.message.purpose == "news" for each in sessions.queued(tx, session))
+        if not is_waiting and wakes_in_a_row(tx, session) < MOST_WAKES:
+            self._wake_agent(tx, session, row, "hit", [*facts("en"), *_printed(row, seen)])
+
+    def _show(
+        self, tx: Transaction, session: Session, row: TaskRow, name: str, state: TaskState, facts: list[str]
+    ) -> None:
+        job, origin, title = row.job, row.origin, heading(row, session.language, state)
+        took = duration((row.ended_at or time.time()) - row.started_at, session.language)
         card = Card(
             language=session.language,
-            tone=TONES.get(state, "bad"),
-            title=heading(row, session.language),
-            body="\n\n".join([named(job), *_facts(row, job, session.language)]),
+            tone="attention"
+            if state == "hit" and job.watch and job.watch.repeat
+            else TONES.get(state, "bad"),
+            title=title,
+            body="\n\n".join([named(job), *facts]),
             footer=f"{took} · {origin.environment}",
             link=Link(
                 label=strings.plain(session.language, "turn.open_session"),
                 url=self.config.session_url(session.id),
             ),
-            summary=f"{heading(row, session.language)}: {job.title}",
+            summary=f"{title}: {job.title}",
         )
-        self.poster.show_notice(tx, session, origin.place, f"task:{row.id}", card)
-        if self._wakes_agent(tx, session, origin):
-            lines = [f"{heading(row, 'en')}: {job.title} (in {origin.environment})", *_facts(row, job, "en")]
-            lines += [result] if job.invocation else []
+        self.poster.show_notice(tx, session, origin.place, name, card)
+
+    def _wake_agent(
+        self, tx: Transaction, session: Session, row: TaskRow, state: TaskState, lines: list[str]
+    ) -> None:
+        if self._wakes_agent(tx, session, origin := row.origin):
+            first = f"{heading(row, 'en', state)}: {row.job.title} (in {origin.environment})"
             news = Message(
                 id=new_id("m"),
                 place=origin.place,
                 sender=origin.sender,
-                text="\n".join(filter(None, lines)),
+                text="\n".join(filter(None, [first, *lines])),
                 purpose="news",
             )
             self.turns.queue_own(tx, session, news, origin.author)
@@ -88,13 +119,13 @@ class TaskEnding:
             card = Card(language=session.language, body=body)
             self.poster.show_notice(tx, session, origin.place, f"task:{row.id}", card)
 
-    def keep_output(self, tx: Transaction, id: str, output: str) -> None:
+    def keep_output(self, tx: Transaction, id: str, text: str) -> None:
         """Of a command that was stopped. In its result, it follows the line that says by whom."""
         for found in tx.rows(TaskRow, id=id, state="stopped"):
             session = sessions.lock(tx, found.session_id)
-            result = f"{found.result}\n{output}"
+            result = f"{found.result}\n{text}"
             if "\n" not in found.result and tx.change(TaskRow, {"id": id}, result=result):
-                note_output(session, f"The task {found.job.title!r}", output)
+                note_output(session, f"The task {found.job.title!r}", text)
                 tx.after_commit(self.watchers.wake, session.id)
 
     def _wakes_agent(self, tx: Transaction, session: Session, origin: Origin) -> bool:
@@ -117,29 +148,38 @@ class TaskEnding:
         return rows[0]
 
 
-def heading(row: TaskRow, language: Language) -> str:
+def heading(row: TaskRow, language: Language, state: TaskState | None = None) -> str:
     kind = strings.plain(language, f"tasks.kind_{row.job.kind}")
-    return strings.plain(language, f"tasks.state_{row.state}", kind=kind)
+    return strings.plain(language, f"tasks.state_{state or row.state}", kind=kind)
 
 
 def named(job: Job) -> Markdown:
     return Markdown(code_span(job.title) if job.kind == "shell" else literal(job.title))
 
 
-def _facts(row: TaskRow, job: Job, language: Language) -> list[str]:
-    """Without a command's output, which is not for the chat."""
+def _facts(row: TaskRow, seen: Hits | None, language: Language) -> list[str]:
+    """Without a command's output, which the chat gets only when someone asks."""
     if row.state == "lost":
         return [strings.markdown(language, "tasks.lost")]
-    if (watch := job.watch) is None:
+    if (watch := row.job.watch) is None:
         return []
     facts = []
     if watch.query:
         bound = f" < {watch.below:.15g}" if watch.below is not None else ""
         bound += f" > {watch.above:.15g}" if watch.above is not None else ""
         facts.append(code_span(one_line(watch.query, 300) + bound))
+    if seen:
+        latest = seen.latest[-1]
+        facts.append(strings.markdown(language, "tasks.hits", count=seen.count, at=timestamp(latest.at)))
+        if watch.query:
+            facts.append(
+                strings.markdown(language, "tasks.reading", value=latest.text, at=timestamp(latest.at))
+            )
+        if row.state == "hit":
+            facts.append(strings.markdown(language, "tasks.most_reports", count=hits.MOST_REPORTS))
     if row.state == "failed":
         return [*facts, strings.markdown(language, "tasks.unchecked", reason=one_line(row.result, 300))]
-    last = row.timeline[-1] if row.timeline else None
+    last = row.timeline[-1] if row.timeline and not seen else None
     if last and row.state == "hit" and row.held_since and watch.for_seconds:
         facts.append(
             strings.markdown(language, "tasks.held", since=timestamp(row.held_since), at=timestamp(last.at))
@@ -147,6 +187,12 @@ def _facts(row: TaskRow, job: Job, language: Language) -> list[str]:
     if last and watch.query:
         facts.append(strings.markdown(language, "tasks.reading", value=last.text, at=timestamp(last.at)))
     return facts
+
+
+def _printed(row: TaskRow, seen: Hits | None) -> list[str]:
+    """For the agent: what a monitor's command printed at the hits that are news."""
+    new = hits.unreported(seen) if seen and row.job.invocation else ()
+    return [f"At {timestamp(each.at)}: {each.text}" for each in new]
 
 
 def _audit(tx: Transaction, session: Session, row: TaskRow, by: Person | None = None) -> None:

@@ -14,6 +14,7 @@ from core.features.tasks.commands import TaskCommands
 from core.features.tasks.ending import TaskEnding
 from core.features.tasks.hooks import TaskIntake, TaskLifecycle, TaskSessions, TaskViews
 from core.features.tasks.launching import Launcher
+from core.features.tasks.output import OutputRecorder, OutputTools
 from core.features.tasks.records import CHECK_MONITOR, TaskRecords
 from core.features.tasks.running import TaskRunner
 from core.features.tasks.subagents import Subagents
@@ -67,7 +68,7 @@ def build(
     ending = TaskEnding(
         config, processes, watchers, model, session_hooks, task_records, subagents, poster, turns
     )
-    commands = TaskCommands(platforms, ending, poster)
+    commands = TaskCommands(platforms, environments, ending, poster)
     runner = TaskRunner(
         config,
         store,
@@ -81,10 +82,12 @@ def build(
         directory,
         environments,
         ending,
+        OutputRecorder(store, background, watchers, redactor),
     )
     return TasksFeature(
         commands=[CommandSpec("tasks", commands.tasks)],
         taps={"task": commands.tap_stop},
+        toolsets=[OutputTools(store, environments)],
         jobs={CHECK_MONITOR: runner.check_monitor},
         sessions=TaskSessions(ending, runner, subagents),
         turns=TaskTurns(tool_calls, launcher),

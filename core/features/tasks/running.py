@@ -13,10 +13,11 @@ from core.contracts.findings import MetricsFailed
 from core.contracts.people import Directory
 from core.contracts.tasks import TaskState, Watch
 from core.contracts.tools import Environment, Environments, Invocation, NotRun, Output, Unreachable, cut
-from core.features.tasks import conditions, records
+from core.features.tasks import conditions, hits, records
 from core.features.tasks.conditions import Reading
 from core.features.tasks.ending import TaskEnding
-from core.features.tasks.tables import Check, TaskRow
+from core.features.tasks.output import OutputRecorder
+from core.features.tasks.tables import Check, Hits, TaskRow
 from core.runtime import grace
 from core.runtime.background import Background
 from core.runtime.engine import Engine
@@ -52,6 +53,7 @@ class TaskRunner:
     directory: Directory
     environments: Environments
     ending: TaskEnding
+    recorder: OutputRecorder
 
     def start_command(self, id: str) -> None:
         """Only the commit that records it starts it, so it runs at most once."""
@@ -121,7 +123,8 @@ class TaskRunner:
         ):
             return
         try:
-            output = await self._execute(rows[0], await self._environment(rows[0]))
+            with self.recorder.recording(id):
+                output = await self._execute(rows[0], await self._environment(rows[0]))
         except (NotRun, Unreachable) as refusal:
             output = Output(text=self.redactor.redact(f"Not run. {refusal}"), ok=False)
         await self.store.run_persistently(partial(self._record, id, output))
@@ -130,6 +133,10 @@ class TaskRunner:
         for row in tx.rows(TaskRow, id=id):
             sessions.lock(tx, row.session_id)
         _reclaim(id, tx)
+        seen = tx.value(TaskRow, "output", id=id) or ""
+        # The result holds it all, unless the environment was lost on the way.
+        if not output.unknown or seen.rpartition("\n")[2] in output.text:
+            tx.change(TaskRow, {"id": id}, output="")
         self.ending.end(tx, id, "lost" if output.unknown else "done" if output.ok else "failed", output.text)
         self.ending.keep_output(tx, id, output.text)
 
@@ -205,12 +212,13 @@ class TaskRunner:
     def _note(self, id: str, watch: Watch, readings: list[Reading], error: str, tx: Transaction) -> None:
         if not (locked := records.lock_running(tx, id)):
             return
-        (_, row), now = locked, time.time()
+        (session, row), now = locked, time.time()
         # The next check of a query makes up for a failed one, while that of a command cannot.
-        since, hit = None if error and watch.command else row.held_since, None
+        since, hit, judged = None if error and watch.command else row.held_since, None, []
         for reading in readings:
             since = (since or reading.at) if reading.holds else None
-            if since and reading.at - since >= watch.for_seconds:
+            judged.append((reading, has_held := bool(since and reading.at - since >= watch.for_seconds)))
+            if has_held and not watch.repeat:
                 hit = reading
                 break
         checks = list(row.timeline)
@@ -223,12 +231,22 @@ class TaskRunner:
         timeline = checks[-KEPT_CHECKS:]
         tx.change(TaskRow, {"id": id}, timeline=timeline, checks=row.checks + 1, held_since=since)
         tx.after_commit(self.watchers.wake, row.session_id)
+        is_over = now >= row.started_at + watch.deadline_seconds
+        seen = hits.counted(row.hits or Hits(), watch, judged) if watch.repeat else Hits()
+        if seen.count:
+            tx.change(TaskRow, {"id": id}, hits=seen)
         if hit:
             self.ending.end(tx, id, "hit", hit.text)
         elif [each.outcome for each in checks[-MOST_ERRORS_IN_A_ROW:]] == ["error"] * MOST_ERRORS_IN_A_ROW:
             self.ending.end(tx, id, "failed", error)
-        elif now >= row.started_at + watch.deadline_seconds:
-            self.ending.end(tx, id, "failed" if error else "expired", error or (last.text if last else ""))
+        elif is_over:
+            state: TaskState = "failed" if error else "done" if seen.count else "expired"
+            self.ending.end(tx, id, state, error or (last.text if last else ""))
+        elif hits.is_due(seen, now) and seen.reports + 1 >= hits.MOST_REPORTS:
+            self.ending.end(tx, id, "hit")
+        elif hits.is_due(seen, now):
+            self.ending.report_hits(tx, session, row, seen)
+            tx.change(TaskRow, {"id": id}, hits=hits.reported(seen, now))
 
 
 def _is_running(id: str, tx: Transaction) -> bool:

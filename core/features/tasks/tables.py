@@ -30,6 +30,17 @@ class Check(Value):
     text: str
 
 
+class Hits(Value):
+    """Of a monitor that goes on after a hit."""
+
+    count: int = 0
+    latest: tuple[Check, ...] = ()
+    holding: str = ""  # marks the latest hit, for as long as its condition holds
+    reports: int = 0
+    reported: int = 0  # how many of the hits the chat knows
+    reported_at: float = 0
+
+
 class TaskRow(SQLModel, table=True):
     """It is changed under its session's lock."""
 
@@ -43,6 +54,9 @@ class TaskRow(SQLModel, table=True):
     state: TaskState = Field(default="running", sa_type=AutoString)
     rewound: bool = False
     result: str = ""
+    output: str = ""  # what was seen of a command's, until its result holds it all
+    output_at: float | None = Field(default=None, sa_type=Double)
+    hits: Hits | None = json_column(Hits | None, default=None)
     timeline: list[Check] = json_column(list[Check], default_factory=list)  # the latest Checks
     checks: int = 0
     held_since: float | None = Field(default=None, sa_type=Double)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from core.agent.hooks import Call, TurnHooks
 from core.agent.tool_calls import Clearance, ToolCalls, reviewed
 from core.contracts.tasks import Dispatch, Job, Watch
-from core.contracts.tools import Arguments, Environment, Invocation, Scope, ToolSpec
+from core.contracts.tools import Arguments, Environment, Invocation, Loaded, Scope, ToolSpec
 from core.features.tasks import launching, records
 from core.features.tasks.launching import Launcher
 from core.sessions.events import AskResolved, TaskStarted, ToolFinished
@@ -79,5 +79,11 @@ class TaskTurns(TurnHooks):
 
     async def _launch(self, call: Call, job: Job, note: str = "") -> None:
         text = await self.tool_calls.fit(launching.STARTED + note)
-        started = ToolFinished(call=call.index, text=text, ok=True, environment=call.turn.start.environment)
+        started = ToolFinished(
+            call=call.index,
+            text=text,
+            ok=True,
+            environment=call.turn.start.environment,
+            loaded=(Loaded(kind="task", name=job.kind),),
+        )
         await call.journal.write(TaskStarted(call=call.index, job=job), started)

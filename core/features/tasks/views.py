@@ -7,7 +7,7 @@ from sqlmodel import col, select
 from core.contracts.tasks import Group, Watch
 from core.contracts.values import NotFound
 from core.contracts.views import TaskLine
-from core.features.tasks import records
+from core.features.tasks import output, records
 from core.features.tasks.tables import Check, TaskRow
 from core.sessions.access import Viewer
 from core.store.tables import Session
@@ -24,6 +24,8 @@ class Task(TaskLine):
     deadline_at: float | None
     held_since: float | None
     timeline: list[Check]  # the latest checks
+    latest_hits: list[Check]  # of a monitor that goes on
+    output: str  # a command's, also while it runs
     result: str  # a command's output, a monitor's last reading, a subagent's report, or who stopped it
     html: str  # of a subagent's report
 
@@ -51,6 +53,8 @@ def one(viewer: Viewer, session: Session, task_id: str) -> Callable[[], Task]:
         deadline_at=row.started_at + job.watch.deadline_seconds if job.watch else None,
         held_since=row.held_since,
         timeline=row.timeline,
+        latest_hits=list(row.hits.latest) if row.hits else [],
+        output=output.of(row) if job.kind == "shell" else "",
         result=row.result,
         html=to_html(row.result) if job.kind == "agent" else "",
     )
@@ -75,6 +79,8 @@ def _line(group: Group, row: TaskRow, child: Session | None) -> TaskLine:
         group=group,
         state=row.state,
         checks=row.checks,
+        hits=row.hits.count if row.hits else 0,
+        output_at=row.output_at,
         tokens=child.input_tokens + child.output_tokens if child else None,
         tool_calls=child.results if child else None,
         started_at=row.started_at,

@@ -119,6 +119,7 @@ class Redactor:
         yield from keys.unfinished(text)
         yield from shapes.unfinished(text)
         yield from named.unfinished(text)
+        yield from multiline.unfinished(text)
         for secret in self._secrets:
             start = text.find(secret[0], max(len(text) - len(secret) + 1, 0))
             while start >= 0 and not secret.startswith(text[start:]):

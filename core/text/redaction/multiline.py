@@ -40,6 +40,15 @@ def secret_data(text: str) -> Iterator[Span]:
                 yield entry.span("value")
 
 
+def unfinished(text: str) -> Iterator[int]:
+    """Where a manifest's data starts, if its kind has yet to come."""
+    if "apiVersion: " not in text:
+        return
+    marks = [mark for mark in _ANY_KIND.finditer(text) if mark.end() < len(text)]
+    if marks and "apiVersion" in marks[-1][0] and (data := _SECRET_DATA.search(text, marks[-1].end())):
+        yield data.end()
+
+
 def find(text: str, at: int, secrecy: Secrecy) -> list[Span] | None:
     """None unless a block, a heredoc or a list starts at `at`."""
     if secrecy < Secrecy.LIKELY:

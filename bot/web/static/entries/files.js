@@ -1,13 +1,28 @@
 // The files that came with a message, and why the agent did not get one.
 
+import { topOf } from "../folders.js";
 import { size } from "../formats.js";
-import { element, icon } from "../page.js";
+import { element, icon, say } from "../page.js";
 import { fileAddress } from "../session/view.js";
 
 export const create = () => element("div", { className: "files" });
 
 export function draw(node, { files }, view) {
-  node.replaceChildren(...files.map((file) => attachment(file, view)));
+  const [tiles, folders] = [[], new Map()];
+  for (const file of files) {
+    // One that the agent did not get stays in sight.
+    const top = !file.reason && topOf(file);
+    if (top) folders.set(top, [...(folders.get(top) ?? []), file]);
+    else tiles.push(attachment(file, view));
+  }
+  node.replaceChildren(...[...folders].map(([name, inside]) => folder(name, inside, view)), ...tiles);
+}
+
+function folder(name, inside, view) {
+  const facts = `${say("file_count", { count: inside.length })} · ${size(inside.reduce((sum, file) => sum + file.size, 0))}`;
+  const what = element("span", { className: "what" }, element("b", { title: name }, `${name}/`), element("small", {}, facts));
+  const tiles = inside.map((file) => attachment({ ...file, name: file.name.slice(name.length + 1) }, view));
+  return element("details", { className: "attached-folder" }, element("summary", { className: "tile" }, icon("folder"), what), element("div", { className: "files" }, ...tiles));
 }
 
 function attachment(file, view) {

@@ -2,7 +2,7 @@
 
 import { block } from "../entries/tool.js";
 import { clock, duration } from "../formats.js";
-import { markup } from "../markup.js";
+import { copyButton, markup } from "../markup.js";
 import { badge, button, byId, element, icon, redraw, report, say } from "../page.js";
 import { reveal } from "../session/scrolling.js";
 import * as side from "../session/side.js";
@@ -19,7 +19,8 @@ export async function showTask(task_id, back) {
   const first = await read().catch(report);
   if (!first) return;
   // Drawn apart, so that a new check takes neither the focus nor a selection from the others.
-  const parts = [standing, facts, work, timeline].map((draw) => ({ draw, node: element("div", { className: draw.name }) }));
+  const parts = [standing, facts, work, hits, timeline].map((draw) => ({ draw, node: element("div", { className: draw === hits ? "timeline" : draw.name }) }));
+  const output = liveOutput();
   const stop = button(say("stop_task"), () => act("session/task/stop", { task_id }).then(draw, report), "danger");
   stop.prepend(icon("stop"));
 
@@ -30,6 +31,7 @@ export async function showTask(task_id, back) {
       const children = draw(task).filter(Boolean);
       redraw(node, children.map((child) => child.textContent), () => children);
     }
+    output.show(outputOf(task));
   }
 
   function update() {
@@ -43,7 +45,32 @@ export async function showTask(task_id, back) {
 
   draw(first);
   const body = element("div", { className: "padded task" }, ...parts.map(({ node }) => node));
+  body.querySelector(".work").after(output.node);
   side.show({ name: "task", title: kindOf(first), tools: [stop], body, back, update });
+  output.toEnd();
+}
+
+const outputOf = ({ kind, state, output, result }) => (kind === "monitor" && state === "failed" ? result : output);
+
+/** The same box as it grows, so that it keeps the focus. It follows the end unless the reader has scrolled up. */
+function liveOutput() {
+  const node = element("div", { className: "work output" }, ...block(say("output"), ""));
+  const pre = node.querySelector("pre");
+  const toEnd = () => (pre.scrollTop = pre.scrollHeight);
+  function show(text) {
+    node.hidden = !text;
+    if (text === pre.textContent) return;
+    const atEnd = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 24;
+    // Added to where it can be, so that a selection lasts.
+    if (text.startsWith(pre.textContent)) pre.append(text.slice(pre.textContent.length));
+    else pre.textContent = text;
+    const [old, copy] = [node.querySelector("button"), copyButton(text)];
+    const hadFocus = old === document.activeElement;
+    old.replaceWith(copy);
+    if (hadFocus) copy.focus();
+    if (atEnd) toEnd();
+  }
+  return { node, show, toEnd };
 }
 
 function standing(task) {
@@ -59,6 +86,7 @@ function facts({ watch, ...task }) {
     [say("deadline"), task.deadline_at && exactly(task.deadline_at)],
     [say("interval"), repeats && span(watch.every_seconds)],
     [say("must_hold"), watch?.for_seconds && span(watch.for_seconds)],
+    [say("after_a_hit"), watch?.repeat && say("goes_on")],
     [say("held_since"), task.held_since && exactly(task.held_since)],
     [say("environment"), !task.agent && task.environment],
   ];
@@ -69,7 +97,7 @@ function facts({ watch, ...task }) {
 /** Not rounded, as `duration` is: 90 s is not 1 min. */
 const span = (seconds) => (seconds % 60 ? say("seconds", { count: seconds }) : seconds % 3600 ? say("minutes", { count: seconds / 60 }) : duration(seconds));
 
-function work({ kind, state, group, watch, command, result, html, task_id }) {
+function work({ kind, state, group, watch, command, output, html, task_id }) {
   if (kind === "agent") {
     const link = element("a", { href: view.addressOf(task_id) }, say("open_subagent"));
     return [
@@ -78,21 +106,20 @@ function work({ kind, state, group, watch, command, result, html, task_id }) {
     ];
   }
   const bound = [["<", watch?.below], [">", watch?.above]].find(([, number]) => typeof number === "number") ?? [];
-  // A stopped task's first line is who stopped it.
-  const output = state === "stopped" ? result?.split("\n").slice(1).join("\n") : result;
-  const hasOutput = output && (kind === "shell" || state === "failed");
   return [
     ...(watch?.query ? block(say("condition"), [watch.query, ...bound].join(" ")) : []),
     ...(command ? block(say("command"), command) : []),
-    ...(hasOutput ? block(say("output"), output) : []),
-    kind === "shell" && state === "running" && element("p", { className: "hint" }, say("output_later")),
+    kind === "shell" && state === "running" && !output && element("p", { className: "hint" }, say("no_output_yet")),
     state === "lost" && element("p", { className: "problem" }, say("lost_advice")),
   ];
 }
 
-function timeline({ timeline: checks }) {
+const hits = (task) => checkList(say("latest_hits"), task.latest_hits);
+const timeline = (task) => checkList(say("timeline"), task.timeline);
+
+function checkList(heading, checks) {
   const row = ({ at, outcome, text }) => element("li", {}, exactly(at), badge(say(`check_${outcome}`), TONES[outcome]), element("span", {}, text));
-  return checks.length ? [element("h3", {}, say("timeline")), element("ol", {}, ...checks.map(row).reverse())] : [];
+  return checks.length ? [element("h3", {}, heading), element("ol", {}, ...checks.map(row).reverse())] : [];
 }
 
 function goToAsk() {
