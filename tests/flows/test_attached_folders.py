@@ -74,7 +74,7 @@ async def test_a_folder_is_listed_and_only_its_sessions_sandbox_reads_it(world, 
     assert "qz7 ksid" in said and "]detcader[" in said and "Read-only file system" in said
     assert "No such file" in await run(other, cat)
 
-    fork = (await ann("fork", session, invocation_id=turn, team=None))["session_id"]
+    fork = (await ann("fork", session, invocation_id=turn, team=None, environment=None))["session_id"]
     world.model.script(Say("Woken."), key=WOKEN)
     await ann.answered(fork, Calls([background(cat)]))
     await ann.entry(fork, type="answer", text="Woken.")
