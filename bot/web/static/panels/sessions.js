@@ -1,5 +1,6 @@
 // The session list in the sidebar.
 
+import { toggleArchived } from "../archiving.js";
 import { age, incidentName, moment } from "../formats.js";
 import { me } from "../me.js";
 import { api, badge, byId, debounced, drawList, element, icon, iconButton, kept, poll, redraw, report, say } from "../page.js";
@@ -12,10 +13,11 @@ let pages = 1;
 
 export const addressOf = ({ incident, session_id }) => (incident ? `/incidents/${incident}` : `/sessions/${session_id}`);
 
-/** A session that holds only commands has no title, so its start tells it from the others. */
+/** A session that holds only commands is titled by the first, if at all, so its start tells it from the others. */
 export function titleOf({ title, incident, created_at }) {
   const name = incident && incidentName(incident);
-  return name && !title.includes(name) ? `${name} · ${title}` : title || `${say("untitled")} · ${moment(created_at)}`;
+  if (name && !title.includes(name)) return `${name} · ${title}`;
+  return /^(\/[\w-]+)?$/.test(title) ? `${title || say("untitled")} · ${moment(created_at)}` : title;
 }
 
 async function read() {
@@ -26,22 +28,25 @@ async function read() {
     for (const session of listing.sessions) found.set(session.session_id, session);
     cursor = listing.next_cursor;
   }
+  const hidesArchived = wanted.search.trim() && wanted.status === "active";
+  const archived = hidesArchived && (await api("session/list", { ...wanted, status: "archived", limit: 1 })).sessions.length;
   // Pinned ones come with the first page, and belong below a later page's waiting ones.
-  return { sessions: [...found.values()].sort((a, b) => !a.open_asks - !b.open_asks), more: cursor !== null };
+  return { sessions: [...found.values()].sort((a, b) => !a.open_asks - !b.open_asks), more: cursor !== null, archived };
 }
 
-function draw({ sessions, more }) {
+function draw({ sessions, more, archived }) {
   drawList(byId("sessions"), sessions, (session) => session.session_id, newRow, drawRow);
   const isFiltered = JSON.stringify(wanted) !== JSON.stringify(DEFAULTS);
-  byId("no-sessions").textContent = sessions.length ? "" : say(isFiltered ? "no_match" : "no_sessions");
+  byId("no-sessions").textContent = sessions.length || archived ? "" : say(isFiltered ? "no_match" : "no_sessions");
   byId("more-sessions").hidden = !more;
+  byId("archived-matches").hidden = !archived;
 }
 
 export const refresh = poll(POLL_MS, read, draw, (error) => (byId("no-sessions").textContent = error.message));
 
 function newRow({ session_id }) {
-  const toggle = (route, field) => () => api(`session/${route}`, { session_id, [field]: !row.session[field] }).then(refresh, report);
-  const actions = [iconButton("pin", "", toggle("pin", "pinned")), iconButton("archive", "", toggle("archive", "archived"))];
+  const pin = () => api("session/pin", { session_id, pinned: !row.session.pinned }).then(refresh, report);
+  const actions = [iconButton("pin", "", pin), iconButton("archive", "", () => toggleArchived(row.session, refresh).catch(report))];
   const row = element("li", {}, element("a"), element("span", { className: "actions" }, ...actions));
   return row;
 }
@@ -119,6 +124,11 @@ form.addEventListener("reset", () => setTimeout(filterChanged));
 form.addEventListener("submit", (event) => event.preventDefault());
 byId("filter").addEventListener("click", () => showFilters(byId("filters").hidden));
 byId("filtered").addEventListener("click", () => showFilters(false));
+byId("archived-matches").addEventListener("click", () => {
+  form.elements.status.value = "all";
+  byId("filter").focus();
+  filterChanged();
+});
 byId("more-sessions").addEventListener("click", () => {
   pages += 1;
   refresh();

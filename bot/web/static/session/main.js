@@ -2,6 +2,7 @@
 
 import "./transcript.js";
 import "./writing.js";
+import "../panels/carry.js";
 import "../panels/feedback.js";
 import "../panels/files.js";
 import "../panels/fork.js";
