@@ -72,6 +72,7 @@ _NOTHING = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ances
 _SANDBOX = f"sandbox; {_NOTHING}; style-src 'unsafe-inline'; img-src data:; font-src data:"
 _PDF = f"{_NOTHING}; object-src 'self'; style-src 'unsafe-inline'"  # a sandbox turns the viewer off
 # No policy stops <link rel=preconnect>, which a frame's srcdoc could also hold.
+_CONVERTED = re.compile(r"\.(pdf|(doc|xls|ppt)[xm]|gz|bz2|xz)$", re.IGNORECASE)
 _CONNECTING_TAGS = re.compile(rb"<(?:link|iframe)(?=[\s/>])", re.IGNORECASE)
 
 
@@ -124,9 +125,7 @@ class FileRoutes:
             "read",
             share_token=request.cookies.get(SHARE_COOKIE.format(wanted.session_id), ""),
         )
-        body = file.content
-        if file.kind == "artifact":  # an earlier version stored them with their formulas
-            body = await asyncio.to_thread(formulas.without_formulas, file.name, body)
+        body = await asyncio.to_thread(formulas.without_formulas, file.name, file.content)
         if wanted.inline and file.media_type == "text/html":
             body = await asyncio.to_thread(_CONNECTING_TAGS.sub, b"<wbr", body)
         headers = {
@@ -135,6 +134,8 @@ class FileRoutes:
             "X-Frame-Options": "SAMEORIGIN",
             "X-DNS-Prefetch-Control": "off",
         }
+        if file.media_type == "text/plain" and not (wanted.inline or file.name.endswith(".txt")):
+            return web.Response(body=body, headers=headers, content_type=BYTES)  # or a browser adds ".txt"
         charset = "utf-8" if views.is_text(file) else None
         return web.Response(body=body, headers=headers, content_type=file.media_type, charset=charset)
 
@@ -158,7 +159,8 @@ async def _read(request: web.Request) -> bytes:
 
 def _disposition(file: File, *, inline: bool) -> str:
     name = file.name.rpartition("/")[2] or "file"
-    if file.kind == "attachment":  # it is the text of a PDF, say, and not the PDF
+    # What is kept may be the text of a PDF, say, and not the PDF.
+    if file.kind == "attachment" and (not views.is_text(file) or _CONVERTED.search(name)):
         suffix = "txt" if views.is_text(file) else file.media_type.partition("/")[2]
         name += "" if name.lower().replace(".jpg", ".jpeg").endswith(f".{suffix}") else f".{suffix}"
     plain = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
