@@ -168,20 +168,21 @@ async def test_who_reads_a_chats_session_is_fixed_at_its_start(world):
     assert (await Client(world, "pam").refused("get", group))[0] == 404
     assert (await Client(world, "ada").refused("get", direct))[0] == 404
     assert (await Client(world, "sam").refused("delete", group))[0] == 403
-    assert f"/sessions/{group}" in world.im.shown[0].text
+    assert world.showing(f"/sessions/{group}")
 
 
 async def test_a_team_and_its_environment_are_bound_under_the_chats_rules(world):
     await start(world)
     ann, meg, sam, ada = (Client(world, name) for name in ("ann", "meg", "sam", "ada"))
     assert (await sam.refused("create", team="payments"))[0] == 403
-    assert (await meg.refused("create", team="payments", environment="prod"))[0] == 403
+    assert (await sam.refused("create", environment="prod"))[0] == 403
+    assert (await meg("create", environment="prod"))["team"] == "payments"
     assert "belongs to payments" in (await ada.refused("create", team="search", environment="prod"))[1]
     assert "local, staging, prod" in (await ann.refused("create", environment="prd"))[1]
     own = await ann("create", environment="prod", entry_kind="pigeon")
     assert (own["team"], own["audience"], own["entry_kind"]) == ("payments", "creator", "web")
     assert (await ann.refused("message/send", own["session_id"], content="/env staging"))[0] == 409
-    assert [each["name"] for each in (await meg("/console/me"))["environments"]] == ["local", "staging"]
+    assert [each["name"] for each in (await sam("/console/me"))["environments"]] == ["local", "staging"]
 
 
 async def test_a_change_is_approved_through_the_api_only_by_a_responder_who_can_read_it(world):
