@@ -30,7 +30,7 @@ def _origin_of(url: URL) -> str:
 
 class PushSettings(Section):
     hosts: tuple[Annotated[str, AfterValidator(_origin)], ...] = ()
-    contact: str = Field("", pattern=r"^((mailto:)?[^@\s:]+@[^@\s]+)?$")
+    contact: str = Field(default="", pattern=r"^((mailto:)?[^@\s:]+@[^@\s]+)?$")
 
     def allowed_url(self, endpoint: str) -> URL | None:
         """None unless it is at a browser's own push service, or at one of `hosts`."""

@@ -1,6 +1,7 @@
 """Web push, against a push service that decrypts what it gets."""
 
 import json
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -196,6 +197,12 @@ async def test_a_push_goes_once_through_refusals_and_a_restart(world, subscribe)
         team="payments",
     )
     assert (len(well.got), len(leaver.got)) == (2, 1)
+
+    (browser,) = [each for each in await rows(world, PushSubscription) if each.endpoint == well.endpoint]
+    earlier = {"sign_in": browser.sign_in, "session_id": "", "agent": "", "is_last": False, "at": time.time()}
+    await core.store.run(lambda tx: tx.insert(Push, *(earlier | {"ask_id": str(n)} for n in range(28))))
+    await asked(world, ann, question("text"), TOUCH)
+    assert [(each["title"], each["path"]) for each in well.got[2:]] == [("Sitrep is asking a lot", "/")]
 
 
 @without_a_chat

@@ -152,9 +152,9 @@ async def test_the_list_and_managing_a_session(page, world, ann):
     await expect(page.get_by_text("No session matches.")).to_be_visible()
     await button(page, "Filters").click()
     await button(page, "Reset").click()
-    await expect(names.first).to_have_text("old 17")
+    await expect(names.nth(1)).to_have_text("old 17")  # below the one that waits
     await page.get_by_label("Last active").select_option("24h")
-    await expect(names).to_have_text(["news", "asking", "busy"])
+    await expect(names).to_have_text(["asking", "news", "busy"])
     await page.get_by_label("Scope").select_option("team")
     await page.get_by_role("checkbox", name="payments").check()
     await expect(names).to_have_text(["asking"])

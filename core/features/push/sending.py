@@ -128,8 +128,15 @@ def _due_push(tx: Transaction, browser: PushSubscription, ask: Ask, agent: str) 
         return push if push.retry_at is not None and push.retry_at <= now else None
     if (allowed := quotas.allowance(earlier, ask.session_id, now)) is None:
         return None
-    where = {"ask_id": ask.id, "sign_in": browser.sign_in, "session_id": ask.session_id}
-    tx.add(push := Push(**where, agent=agent, is_last=allowed == "last", at=now))
+    push = Push(
+        ask_id=ask.id,
+        sign_in=browser.sign_in,
+        session_id=ask.session_id,
+        agent=agent,
+        is_last=allowed == "last",
+        at=now,
+    )
+    tx.add(push)
     return push
 
 
