@@ -5,11 +5,10 @@ const MOST_SIDE = 8000;
 const MOST_CHARS = 50_000;
 let count = 0;
 
-async function draw({ text, isDark, room, ratio }) {
+async function draw({ text, room, ratio }) {
   // Mermaid would draw its own complaint, as if that were the diagram.
   if (text.length > MOST_CHARS) throw new Error(`${text.length} > ${MOST_CHARS}`);
-  const theme = isDark ? "dark" : "default";
-  mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, htmlLabels: false, fontFamily: "sans-serif", theme });
+  mermaid.initialize({ startOnLoad: false, securityLevel: "strict", suppressErrorRendering: true, htmlLabels: false, fontFamily: "sans-serif" });
   const { svg: markup } = await mermaid.render(`diagram-${++count}`, text);
   const svg = new DOMParser().parseFromString(markup, "text/html").querySelector("svg");
   const { width, height } = svg.viewBox.baseVal;

@@ -18,8 +18,7 @@ function openFrame() {
 function request(text, room) {
   const { node, loaded } = (frame ??= openFrame());
   const { port1, port2 } = new MessageChannel();
-  const isDark = getComputedStyle(document.documentElement).colorScheme === "dark";
-  loaded.then(() => node.contentWindow?.postMessage({ text, isDark, room, ratio: Math.max(devicePixelRatio, 2) }, "*", [port2]));
+  loaded.then(() => node.contentWindow?.postMessage({ text, room, ratio: Math.max(devicePixelRatio, 2) }, "*", [port2]));
   return new Promise((resolve) => {
     const timer = setTimeout(() => {
       node.remove();
@@ -28,7 +27,7 @@ function request(text, room) {
     }, DRAW_MS);
     port1.onmessage = ({ data }) => {
       clearTimeout(timer);
-      resolve({ ...data, isDark });
+      resolve(data);
     };
   });
 }
@@ -42,13 +41,12 @@ export function diagram(text, source) {
 
   async function draw(isWhole) {
     if (!holder.isConnected) return;
-    const { width, pixels, isDark, problem } = await request(text, isWhole ? Infinity : Math.max(holder.clientWidth - MARGIN, 200));
+    const { width, pixels, problem } = await request(text, isWhole ? Infinity : Math.max(holder.clientWidth - MARGIN, 200));
     if (!pixels) return holder.replaceChildren(element("div", { className: "problem" }, say("diagram_failed"), problem && element("pre", {}, problem.slice(0, 400))), source);
     Object.assign(canvas, { width: pixels.width, height: pixels.height });
     canvas.getContext("2d").putImageData(pixels, 0, 0);
     canvas.style.width = `${width}px`;
     zoom.ariaPressed = isWhole;
-    picture.classList.toggle("dark", isDark);
     if (!picture.isConnected) holder.replaceChildren(picture);
   }
 

@@ -14,7 +14,9 @@ export async function saveAsKnowledge(file) {
   let asking = null;
 
   async function save() {
-    await api("knowledge/save", { team: team.value, name: name.value, text: text.value });
+    await api("knowledge/save", { team: team.value, name: name.value, text: text.value }).catch((error) => {
+      throw error.code === "conflict" ? new Error(say("knowledge_name_taken")) : error;
+    });
     toast(say("knowledge_saved"));
   }
 
