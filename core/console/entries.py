@@ -19,7 +19,6 @@ from core.contracts.views import Shown
 from core.delivery.platforms import Platforms
 from core.sessions import turn_cards
 from core.sessions.ask_cards import AskCard
-from core.sessions.asks import NEEDS_TEAM
 from core.sessions.events import (
     AlwaysAllowPending,
     AskOpened,
@@ -43,7 +42,7 @@ from core.sessions.events import (
 )
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import FORKED
-from core.sessions.turn import Turn
+from core.sessions.turn import Turn, needs_team
 from core.store.tables import Event, Session
 from core.text.markdown import to_html
 from core.text.strings import strings
@@ -347,7 +346,7 @@ class TurnEntries:
                 ref=result.ref,
                 draft_id=result.draft.id if result.draft else None,
                 artifact=result.artifact,
-                needs_team=result.environment is None and NEEDS_TEAM in result.text,
+                needs_team=needs_team(result),
             )
 
     def _open_status(self, index: int) -> Literal["queued", "running", "waiting", "stopped"]:

@@ -130,17 +130,21 @@ class AskCard:
     def _source(self) -> list[str]:
         via = self.asked.via
         lines: list[str] = [self._text("asks.of_subagent", title=via.title)] if via else []
+        agent = self._remote_agent()
+        return lines + ([self._text("turn.from_remote_agent", agent=agent)] if agent else [])
+
+    def _remote_agent(self) -> str | None:
+        via = self.asked.via
         agent = via.dispatch.agent if via and via.dispatch else self.turn.start.agent
-        return lines + (
-            [self._text("turn.from_remote_agent", agent=agent)] if agent and agent != OWN_AGENT else []
-        )
+        return None if agent == OWN_AGENT else agent
 
     def _subject(self) -> str:
         subject = self.asked.subject
         if isinstance(subject, Question):
             if subject.kind != "permission":
                 return literal(subject.title)
-            return literal(visible(subject.title)) + "\n\n" + self._text("asks.go_ahead")
+            effect = "asks.go_ahead_remote" if self._remote_agent() else "asks.go_ahead"
+            return literal(visible(subject.title)) + "\n\n" + self._text(effect)
         name = self.turn.start.author.name
         if isinstance(subject, Grant):
             needs = "asks.needs_key" if subject.kind == "key" else "asks.needs_oauth"

@@ -16,7 +16,7 @@ from core.sessions import rights
 from core.sessions.events import AskOpened, AskResolved, Resolution
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import EXPIRE_ASK, read_turn
-from core.sessions.turn import Turn
+from core.sessions.turn import NEEDS_TEAM, Turn
 from core.sessions.turns import Turns
 from core.store.database import Store, Transaction
 from core.store.tables import Ask, Event, KeyValue, Reader, Session
@@ -45,7 +45,6 @@ class LockedAsk:
 CODE_LETTERS, CODE_DIGITS = "ACDEFHJKMNPRTUVWXY", "3479"  # none looks like another on a phone
 PINGS_A_MINUTE, PINGS_AN_HOUR = 3, 30
 ALWAYS_SECONDS = 3600
-NEEDS_TEAM = "and none can read this session, which is personal."  # the console then offers to carry it
 RESTORED = "restored:"  # begins a key that is there from a restore until the next start
 LAST_RESTORE = "last-restore"  # a mark: an Always allow from before it is void
 

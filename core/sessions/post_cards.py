@@ -21,12 +21,12 @@ from core.sessions.events import (
     ToolFinished,
 )
 from core.sessions.hooks import AllSessionHooks
-from core.sessions.turn import Turn
+from core.sessions.turn import Turn, needs_team
 from core.store.database import Transaction
 from core.store.tables import InboxMessage, Session
 from core.text.formats import one_line
 from core.text.markdown import literal
-from core.text.strings import strings
+from core.text.strings import Markdown, strings
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,10 @@ class CardPoster:
                 cards = (
                     _mirrored(turn, session, has_lead) if self.session_hooks.profile(session).mirrored else {}
                 )
+            if turn.end and any(map(needs_team, turn.all(ToolFinished))):
+                url = Markdown(f"{self.config.session_url(session.id)}#carry")
+                offer = strings.markdown(session.language, "asks.carry", url=url)
+                cards[f"carry:{turn.id}"] = Card(language=session.language, body=offer)
             for hooks in self.session_hooks if turn.end else ():
                 cards |= hooks.closing_cards(session, turn)
             for name, card in cards.items():

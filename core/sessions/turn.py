@@ -260,7 +260,15 @@ class Turn:
 UNKNOWN = "Outcome unknown: it started and was cut off. Do not run it again. Check its effect, and say so."
 
 
+NEEDS_TEAM = "and none can read this session, which is personal."
+
+
 SUBAGENT_STOPPED = "The subagent was stopped. Changes that it had started are not undone."
+
+
+def needs_team(result: ToolFinished) -> bool:
+    """It did not run, since nobody who could approve it can read the personal session."""
+    return result.environment is None and NEEDS_TEAM in result.text
 
 
 def unknown_outcome(turn: Turn, call: int) -> ToolFinished:

@@ -100,7 +100,7 @@ export function toastWithUndo(line, undo) {
   };
   const control = button(say("undo"), () => undo().then(leave, report));
   const expire = () => (control.matches(":focus-visible") ? (toastTimer = setTimeout(expire, TOAST_MS)) : toast(""));
-  control.onkeydown = ({ key }) => key === "Escape" && leave();
+  control.addEventListener("keydown", ({ key }) => key === "Escape" && leave());
   byId("toast").replaceChildren(line, control);
   control.focus();
   clearTimeout(toastTimer);

@@ -68,7 +68,11 @@ class Outcomes:
                 TurnEnded(outcome="answered"),
             ]
         if report.stage == "asking":
-            title = remark if len(remark) <= QUESTION_CHARS else self.text("remote.asks_above")
+            title = (
+                remark
+                if len(remark) <= QUESTION_CHARS and "```" not in remark
+                else self.text("remote.asks_above")
+            )
             asked = asked or Question(
                 kind="text", title=title or self.text("remote.asks"), max_chars=ANSWER_CHARS
             )

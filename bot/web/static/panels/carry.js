@@ -27,7 +27,7 @@ onUpdate(({ session, entries, reset }) => {
   if (reset) isBlocked = false;
   for (const { type, needs_team } of entries) isBlocked = type !== "message" && (isBlocked || Boolean(needs_team));
   const isPersonal = session.audience === "creator" && session.access === "manage";
-  byId("carry").hidden = !isPersonal;
+  byId("to-team").hidden = !isPersonal;
   byId("needs-team").hidden = !(isPersonal && isBlocked && session.state === "idle");
   if (isLinked && isPersonal) carry();
   isLinked = false;
