@@ -201,6 +201,7 @@ async def test_in_a_members_direct_chat_a_change_is_refused_at_once(world):
     await world.ask(TOUCH, Say(done := word()), user="meg", direct=True)
     await world.seen_once(done)
     assert world.model.saw("ann, pam, sam, ada", "tool")
+    assert "#carry" in (await world.seen_once("Carry it to a team session")).text
     assert not world.showing("/allow")
     _, card, done = await asking(world, TOUCH, direct=True)
     await world.im.say(f"/allow {code_of(card)}", direct=True)
