@@ -14,7 +14,7 @@ from adapters.environments.runner import remote
 from adapters.environments.settings import EnvironmentSettings
 from core.contracts.findings import Series
 from core.contracts.tools import NotRun, Unreachable
-from core.runtime import grace, relay
+from core.runtime import grace, live_output, relay
 from core.runtime.replicas import Replicas
 from core.runtime.tables import RelayedCall
 from core.store.database import Store
@@ -121,6 +121,17 @@ async def test_a_relayed_command_reports_its_output_when_it_is_stopped_at_either
         output = await running
         assert output.unknown and output.text.startswith("begun\n[stopped")
         await sleeper.ended()
+
+
+async def test_a_running_commands_output_is_relayed_without_half_a_secret(stack, pair, tmp_path):
+    holder, asker = pair
+    dial(stack, holder.url, machine(tmp_path))
+    await online(asker.far)
+    with live_output.following() as live:
+        running = asyncio.create_task(asker.far.run(bash(f"printf 'step 1 {SECRET[:12]}'; sleep 60")))
+    assert await asyncio.wait_for(live.next(), 30) == "step 1 "
+    running.cancel()
+    await calls_become(asker.store)
 
 
 async def test_of_two_runners_at_two_replicas_one_gets_in_and_the_other_waits(stack, pair, tmp_path, caplog):

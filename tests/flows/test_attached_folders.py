@@ -7,9 +7,9 @@ from core.features.files import names
 from core.features.files.limits import Tally
 from tests.api import client
 from tests.flows.test_attachments import last, read, without_child
-from tests.flows.test_tasks import WOKEN, background
+from tests.flows.test_tasks import background
 from tests.standins.base import until
-from tests.standins.model import Call, Calls, Say
+from tests.standins.model import Call
 
 
 def test_a_folder_is_one_attachment_of_at_most_50_files():
@@ -75,10 +75,8 @@ async def test_a_folder_is_listed_and_only_its_sessions_sandbox_reads_it(world, 
     assert "No such file" in await run(other, cat)
 
     fork = (await ann("fork", session, invocation_id=turn, team=None, environment=None))["session_id"]
-    world.model.script(Say("Woken."), key=WOKEN)
-    await ann.answered(fork, Calls([background(cat)]))
-    await ann.entry(fork, type="answer", text="Woken.")
-    assert "disk 7zq" in last(world, "user")[-1]
+    await ann.answered(fork, background(f"{cat} | tr a-z A-Z"))
+    await until(lambda: world.model.saw("DISK 7ZQ", "user"), 30, "the command's result")
 
     await ann("delete", session)
     await ann("delete", fork)
