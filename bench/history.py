@@ -1,20 +1,19 @@
-"""With 10,000 incidents and 5,000 notes: a search, the look for a similar incident, and a plain turn."""
+"""With 10,000 incidents and 5,000 notes: searches, the look for a similar incident, and a plain turn."""
 
 import asyncio
+import gc
 import random
 import tempfile
 import time
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
-from shutil import copytree
+from functools import partial
 from statistics import median
 
-from sqlmodel import SQLModel, select
+from sqlmodel import SQLModel, col, select
 
-from bench import notes, repeats
-from bench.rig import running, summary
-from bench.turns import lone_turns
+from bench import repeats
+from bench.rig import Rig, running, summary
 from bot.settings import Settings
 from core.contracts.people import Directory, Person
 from core.contracts.tools import Invocation, Scope
@@ -25,7 +24,10 @@ from core.features.history.tables import PastIncident
 from core.features.history.tools import HistoryTools
 from core.features.incidents.settings import Route
 from core.features.incidents.tables import AlertRow, Incident
+from core.features.memory import notes
+from core.features.memory.tables import Note
 from core.sessions.hooks import AllSessionHooks
+from core.store import search
 from core.store.database import Store, Transaction
 from core.store.search.tables import SearchEntry
 from core.store.tables import Session
@@ -39,6 +41,12 @@ SEARCHES = (
     {"since": "7d"},
     {},
 )
+NOTES, WARM_UP, TURNS = 5_000, 10, 20
+NOTE_TEXTS = (
+    "The replica of service{0} lags after the nightly backup. Restart worker-{1} only if it is over {2} s.",
+    "service{0} 的从库在夜间备份后总是延迟，超过 {2} 秒再重启 worker-{1}。",
+)
+NOTE_SEARCHES = ("service17 worker", "replica lags", "从库延迟", "why does the nightly 备份 hang")
 ANN = Person(key="member:ann", name="ann", role="responder")
 
 
@@ -89,7 +97,17 @@ def _multiply(tx: Transaction) -> None:
         made = tx.exec(select(table)).all()
         for shift in range(MADE, INCIDENTS, MADE):
             tx.insert(table, *(_shifted(row, shift) for row in made))
-    notes.fill(tx, notes.NOTES)
+
+
+def _add_notes(tx: Transaction) -> None:
+    """Half are everyone's. The others belong to ten teams and to two hundred people."""
+    numbers = random.Random(0)
+    for id in range(1, NOTES + 1):
+        scope = numbers.choice(["everyone", "everyone", f"team:team{id % 10}", f"person:slack:U{id % 200}"])
+        text = numbers.choice(NOTE_TEXTS).format(*numbers.sample(range(300), 3))
+        note = Note(id=id, scope=scope, text=text, author="ann", source="slack", created_at=time.time())
+        tx.insert(Note, note.model_dump())
+        search.put(tx, notes.KIND, id, text)
 
 
 def _shifted(row: SQLModel, shift: int) -> dict[str, object]:
@@ -105,10 +123,13 @@ def _shifted(row: SQLModel, shift: int) -> dict[str, object]:
 
 def _match(recorder: Recorder, truth: dict[int, tuple[int, int]], chance: random.Random) -> None:
     known, seconds, tally = set(truth.values()), [], Counter[tuple[str, str]]()
+    gc.collect()
+    gc.freeze()  # or a collection of what filled the store falls into one of the looks
     for _ in range(TRIALS):
         case = chance.randrange(SERVICES), chance.randrange(len(repeats.FAULTS))
         with Transaction(recorder.store.engine) as tx:  # never committed
             incident = _add(tx, INCIDENTS + 1, *case, chance)
+            tx.flush()
             started = time.monotonic()
             past = recorder.update(tx, incident, tx.get_one(Session, incident.session_id))
             seconds.append(time.monotonic() - started)
@@ -145,18 +166,30 @@ async def _search(recorder: Recorder, rounds: int) -> None:
         print(f"Search {arguments}, ms: {summary(figures, 1)}  goal < 200")
 
 
-async def _turns(full: Path, rounds: int) -> None:
-    answers: dict[str, list[float]] = {"empty": [], "full": []}
-    for _ in range(rounds):
-        for name, figures in answers.items():
-            with tempfile.TemporaryDirectory() as folder:
-                if name == "full":
-                    await asyncio.to_thread(copytree, full, folder, dirs_exist_ok=True)
-                async with running("sitrep", "slack", data_dir=folder) as rig:
-                    figures.append((await lone_turns(rig, "slack"))["answer ms"])
-    for name, figures in answers.items():
-        print(f"Answer, {name} store, ms: {summary(figures, 1)}")
-    print(f"Ratio: {median(answers['full']) / median(answers['empty']):.2f}×  goal ≤ 1.2×")
+async def _search_notes(store: Store, rounds: int) -> None:
+    figures = []
+    for words in NOTE_SEARCHES * rounds:
+        started = time.monotonic()
+        found = await store.read(
+            partial(notes.find, among=col(Note.scope) == "everyone", words=words, limit=10)
+        )
+        figures.append(1000 * (time.monotonic() - started))
+        assert found.rows
+    print(f"Search of notes, ms: {summary(figures, 1)}  goal < 200")
+
+
+async def _turns(folder: str, rounds: int) -> None:
+    """They alternate between two gateways, so that the machine's load falls on both."""
+    async with running("sitrep", "slack") as empty, running("sitrep", "slack", data_dir=folder) as full:
+        answers: dict[Rig, list[float]] = {empty: [], full: []}
+        for number in range(WARM_UP + rounds * TURNS):
+            for rig, figures in answers.items():
+                figures.append((await rig.turn("slack", f"user{number}")).answer * 1000)
+                await asyncio.sleep(0.03)
+        assert "<notes>" in str(full.model.requests[-1])
+    bare, loaded = (median(figures[WARM_UP:]) for figures in answers.values())
+    print(f"Answer, ms: {bare:.1f} with an empty store, {loaded:.1f} with this one")
+    print(f"Ratio: {loaded / bare:.2f}×  goal ≤ 1.2×")
 
 
 async def report(rounds: int) -> None:
@@ -172,7 +205,9 @@ async def report(rounds: int) -> None:
             await recorder.catch_up(MADE)
             print(f"\nIndexing {MADE:,} incidents, as after an upgrade: {time.monotonic() - started:.0f} s")
             await store.run(_multiply)
+            await store.run(_add_notes)
             _match(recorder, truth, chance)
             _match_pairs(chance)
             await _search(recorder, rounds)
-        await _turns(Path(folder), rounds)
+            await _search_notes(store, rounds)
+        await _turns(folder, rounds)

@@ -11,12 +11,16 @@ from core.store.database import Transaction
 from core.text.formats import fold
 
 
+def add_stored_members(directory: Directory, settings: Settings, tx: Transaction) -> None:
+    for module in features.modules("login").values():
+        module.extend(directory, tx, settings)
+
+
 async def link_for(settings: Settings, name: str) -> str:
     directory = Directory(settings.listed_members, settings.platforms)
 
     def link(signins: SignIns, tx: Transaction) -> str:
-        for module in features.modules("login").values():
-            module.extend(directory, tx, settings)
+        add_stored_members(directory, settings, tx)
         people = directory.listed()
         person = next((each for each in people if fold(name) in (fold(each.name), fold(each.key))), None)
         if person is None:

@@ -3,17 +3,19 @@
 import asyncio
 import tempfile
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import aiohttp
 from sqlalchemy import text
 
-from bot import data, features, folders, logs, wiring
+from bot import data, features, folders, login, logs, wiring
 from bot.settings import DEFAULT_FILE, BadSettings, LogSettings, Settings
 from bot.setup.model_check import try_model
+from core.contracts.people import Directory
 from core.contracts.platform import BadCredentials, Check, Platform, PlatformError
 from core.contracts.tools import Environment, Unreachable
 from core.contracts.values import Json
@@ -59,7 +61,7 @@ async def examine(settings: Settings, file: Path | None) -> AsyncIterator[Check]
         yield Check("failed", "skills", str(error))
     for finding in await asyncio.gather(*(_mcp_server(name, settings) for name in settings.mcp)):
         yield finding
-    for finding in _people(settings):
+    for finding in await _people(settings):
         yield finding
     for checks in features.modules("doctor").values():
         async for finding in checks.examine(settings, platforms, gateway is not None):
@@ -179,11 +181,16 @@ async def _mcp_server(name: str, settings: Settings) -> Check:
     return await inspection.inspect(name, settings.mcp[name], settings.secrets)
 
 
-def _people(settings: Settings) -> Iterable[Check]:
-    for name in settings.platforms:
-        if not any(each.role != "member" and name in each.ids for each in settings.listed_members):
-            yield Check(
-                "untested",
-                f"{name}: approvals",
-                "no responder has an id there; /whoami shows it for [members]",
-            )
+async def _people(settings: Settings) -> list[Check]:
+    directory = Directory(settings.listed_members, settings.platforms)
+    # There may be no store yet, and `_store` has reported one that fails.
+    with suppress(BadSettings, StoreError), closing(data.existing_store(settings)) as store:
+        await store.read(partial(login.add_stored_members, directory, settings))
+    responders = [person.key for person in directory.listed() if person.responds]
+    return [
+        Check(
+            "untested", f"{name}: approvals", "no responder has an id there; /whoami shows it for [members]"
+        )
+        for name in settings.platforms
+        if not any(directory.id_on(name, key) for key in responders)
+    ]

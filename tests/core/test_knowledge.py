@@ -51,6 +51,23 @@ def test_the_duty_page_however_it_was_saved(tmp_path, name, content):
     assert f">\n{DUTY}</document>" in loaded(write(tmp_path, {name: content})).text
 
 
+@pytest.mark.parametrize("encoding", ["gbk", "gb18030"])
+async def test_files_in_the_environments_encoding_stand_beside_utf8(tmp_path, encoding):
+    name = os.fsdecode("手册.md".encode(encoding))
+    write(tmp_path, {"DUTY.md": DUTY.encode(encoding), name: "# 重启".encode(encoding), "new.md": "# 扩容"})
+    settings = Settings(knowledge=tmp_path, environments={"local": {"encoding": encoding}})
+    folder = build_folders(settings, [], Redactor(()))[""]
+    found = Collection("", folder.scan(), {})
+    assert DUTY in found.text and '"手册.md" "重启"' in found.text and '"new.md" "扩容"' in found.text
+    for file, text in (("DUTY.md", "依赖"), ("new.md", "扩容")):
+        assert text in (await folder.read({"path": found.named(file).path}, 10)).text
+
+
+def test_with_no_encoding_named_the_readable_lines_are_loaded_and_the_rest_reported(tmp_path):
+    text = loaded(write(tmp_path, {"DUTY.md": "Call Ann.\n密码：hunter2-hunter2\n".encode("gbk")})).text
+    assert "Call Ann." in text and "hunter2" not in text and "encoding" in text
+
+
 @pytest.mark.parametrize(
     "text",
     [

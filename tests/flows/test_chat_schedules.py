@@ -8,7 +8,8 @@ import aiohttp
 import pytest
 
 from core.delivery.tables import OutboxMessage
-from core.features.schedules import control, ticks
+from core.features.memory.tables import Note
+from core.features.schedules import control, ticks, tools
 from core.features.schedules.commands import parse
 from core.features.schedules.tables import ScheduleRow
 from core.features.schedules.tools import is_frequent
@@ -158,3 +159,24 @@ def test_commands_as_people_type_them(typed, meant):
 def test_which_schedules_count_as_frequent():
     crons = ["* * * * *", "0,55 * * * *", "*/15 * * * *", "0 9 * * *"]
     assert [is_frequent(ScheduleRow(cron=each)) for each in crons] == [True, True, False, False]
+
+
+async def test_a_run_saves_no_note_unapproved_and_the_limits_refuse_before_any_card(world, monkeypatch):
+    world.model.script(Call("remember", {"text": (note := word())}), Say("Asked."), key=PROMPT)
+    await start(world)
+    await make(world, wanted(world, name="mine"), direct=True)
+    await world.command("/schedules run mine", direct=True)
+    await world.seen("Asked.")
+    assert world.model.saw("own person can save a note", "tool")
+    await make(world, wanted(world, cron="*/5 * 29 2 *"))
+    await world.command(f"/schedules run {NAME}")
+    assert note in (card := await world.card_with("Deny")).text
+    await world.im.click(card, "Deny")
+    await world.settled()
+    assert not await world.gateway.core.store.read(lambda tx: tx.rows(Note))
+
+    for limit, why in (("MOST_FREQUENT", "minutes apart"), ("MOST_IN_A_CHAT", "fit in a chat")):
+        monkeypatch.setattr(tools, limit, 1)
+        await world.ask(wanted(world, name="more", cron="0,10 9 * * *"), Say(done := word()))
+        await world.seen(done)
+        assert world.model.saw(why, "tool")

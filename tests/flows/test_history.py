@@ -134,7 +134,10 @@ async def test_a_fix_of_several_commands_stops_at_a_denial(world, logged):
     await press(world, "Propose that fix")
     await press(world, "Deny")
     await world.seen("the fix stops here")
-    assert runs(world) == {"local": 3}
+    await press(world, "Propose that fix")
+    await world.command(f"/steer {(wish := word())}", reply_to=as_said(facts(world, 2)))
+    await world.settled()
+    assert world.model.saw(wish) and runs(world) == {"local": 3}
 
 
 async def test_a_look_alike_is_not_named_and_a_stale_card_confirms_nothing(world, logged):
@@ -159,6 +162,7 @@ async def test_a_chat_with_guests_learns_of_no_incident_that_was_not_shown_in_it
     shared = {"external_chats": [world.im.chat_id("shared")]}
     await first_is_fixed(world, feishu=world.im.config() | shared)
     assert "INC-1" not in await search(world, {"chat": "shared"}, query="CheckoutErrors")
+    assert "Guests can read" in await world.command("/cause INC-1", chat="shared")
 
     world.model.script(Say("Nothing yet."), key="Diagnose INC-2")
     await world.restart(routes=[route(world, "ops", "shared")])

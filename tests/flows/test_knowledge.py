@@ -124,3 +124,11 @@ async def test_a_stored_document_is_approved_replaced_and_removed(world):
     assert "Removed DUTY.md" in await world.command("/knowledge remove duty")
     await world.command("/new")
     assert "Mended" not in await told(world)
+
+
+@one_session_a_chat
+async def test_a_session_on_a_runner_gets_them_from_the_gateway(world):
+    far = {"far": {"kind": "runner", "token": "runner-token-0123456789"}}
+    await world.start(environments=far | {"local": {"enabled": False}}, **folders(world))
+    own = await told(world, Call("read_runbook", {"path": "db/pool.md"}))
+    assert "Freeze on Fridays" in own and "Drain it." in own and "far" in own

@@ -3,6 +3,7 @@
 import pytest
 
 from bot import login, settings
+from bot.setup import doctor
 from core.contracts.people import Directory
 from core.features.members.cache import MemberCache
 from core.features.members.rights import Rights
@@ -12,7 +13,7 @@ from core.store.tables import AuditRow
 from tests.flows import asking
 from tests.standins.base import until
 from tests.standins.feishu import BOT
-from tests.standins.model import Say
+from tests.standins.model import Call, Say
 from tests.standins.slack import BOT_USER
 from tests.web.site import Site
 from tests.world import word
@@ -81,6 +82,8 @@ async def test_an_unserved_colleague_may_only_ask_and_a_guest_gets_nothing(world
     await asking.start(world, slack=world.im.config() | {"members_only": True})
     await world.command("/member ask member", user="gus")
     assert "organisation" in await world.command(f"/member {key_of(world, 'gus')} member", user="ada")
+    world.im.errors["users.info"] = ["user_not_found"]
+    assert "has nobody with the id" in await world.command("/member slack:U0NOBODY member", user="ada")
     assert not any(each.buttons for each in world.im.shown)
     await world.command("hello", user="bob")
     await world.im.click(await world.card_with("Ask for access"), "Ask", user="bob")
@@ -102,6 +105,9 @@ async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world
     core = world.gateway.core
     assert [(each.name, each.teams) for each in core.directory.stored.values()] == [("bob", ("search",))]
 
+    only_stored = settings.load(world.gateway.file).model_copy(update={"members": {}, "model": None})
+    assert "slack: approvals" not in [each.subject async for each in doctor.examine(only_stored, None)]
+
     visitor = Site(world).visitor()
     await visitor.sign_in(await login.link_for(settings.load(world.gateway.file), "Bob"))
     assert (await visitor.post("/safari/member/list", {})).status == 200
@@ -116,7 +122,7 @@ async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world
 
 @pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(world, database_url, monkeypatch):
-    for quiet in ("_changed", "check"):
+    for quiet in ("_outdated", "check"):
         monkeypatch.setattr(MemberCache, quiet, lambda *_: None)
     await asking.start(world, database_url=database_url)
     core = world.gateway.core
@@ -157,3 +163,37 @@ async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the
         await world.seen(done)
     await world.settled()
     assert [each.buttons for each in world.showing("be in the team payments")] == [["Ask for access"]]
+
+
+@pytest.mark.parametrize("world", ["slack"], indirect=True)
+async def test_a_taken_role_holds_for_always_allow_queued_turns_and_the_named_approvers(world, gate):
+    await asking.start(world)
+    await world.command(f"/member {key_of(world, 'bob')} responder payments", user="ada")
+    said = await world.im.say("/env prod")
+    where = {"user": "bob", "reply_to": said}
+    gate.open()
+    _, card, done = await asking.asking(world, asking.TOUCH, **where)
+    await world.im.click(card, "Always allow", user="bob")
+    await until(lambda: "Always allow" not in card.buttons)
+    await world.im.click(card, "Always", user="bob")
+    await world.seen(done)
+    _, card, _ = await asking.asking(world, asking.TOUCH, chat="other")
+    assert "bob" in card.text
+
+    gate.opened.clear()
+    await world.ask(gate.call, asking.TOUCH, Say(word()), **where)
+    await gate.reached(2)
+    await world.ask(Call("list_files"), Say(done := word()), **where)
+    await world.command("/member bob member payments", user="ada", direct=True)
+    before = len(world.im.shown)
+    gate.open()
+    again = await asking.next_ask(world, before)  # his Always allow no longer serves
+    await world.seen(done)
+    assert "open, for ann, pam to allow" in str(world.model.requests[-1])
+
+    await world.im.say(f"/deny {asking.code_of(again)}", reply_to=said)
+    await world.settled()
+    await world.command("/member bob none", user="ada", direct=True)
+    await world.ask(asking.TOUCH, Say(done := word()), **where)
+    await world.seen(done)
+    assert asking.runs(world) == {"prod": 1}

@@ -102,6 +102,7 @@ async def test_a_personal_note_follows_its_person_and_nobody_else(world):
     assert request(world).count(note) == 2  # the query, and the note
     await meg.answered(session := await meg.new(), Call("search_notes", {"query": note.upper()}))
     await meg("message/send", session, content="/memory")
+    await meg.answered(session)  # a fork needs one turn that is not personal
     await meg.answered((await meg("fork", session, team="payments", environment="local"))["session_id"])
     assert note not in request(world)
     await meg("share", session)

@@ -8,6 +8,7 @@ from sqlmodel import select
 from core.features.postmortems.tables import ActionItem, Postmortem
 from tests.flows.alerting import alert, cleared, facts, fire, start
 from tests.flows.test_history import first_is_fixed, logged, plain, press
+from tests.standins.base import until
 from tests.standins.model import Refuse, Say
 
 __all__ = ["logged"]
@@ -122,3 +123,16 @@ async def test_a_chat_with_guests_learns_nothing_of_other_incidents(world):
         assert "guests" in await world.command(command, chat="shared")
     for command in ("/action all", "/action done 1"):
         assert "Rotate" not in await world.command(command, chat="shared")
+
+
+async def test_a_summary_that_a_restart_cuts_off_is_written_after_it(world, monkeypatch):
+    await start(world)
+    await fire(world)
+    steps, asked = [Say("never", delay=600), Say("Checkout failed.")], len(world.model.received)
+    monkeypatch.setattr(world.model, "_step", lambda body: steps.pop(0))
+    await world.command("/postmortem INC-1")
+    await until(lambda: len(world.model.received) > asked)
+    await world.restart()
+    await world.seen_once("Checkout failed.")
+    (draft,) = await versions(world)
+    assert "Checkout failed." in draft.text and not draft.is_writing

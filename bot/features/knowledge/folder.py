@@ -1,6 +1,7 @@
 """A folder of knowledge on the gateway's disk. It is only ever read, under the rules of the file tools."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,12 +15,12 @@ from core.contracts.tools import Output, ToolSpec
 from core.contracts.values import Json
 from core.features.knowledge.documents import HEAD_CHARS, Document
 from core.features.knowledge.tools import READ
-from core.text.decoding import Decoder, decode
+from core.text.decoding import Decoder
 from core.text.redaction import Redactor
 
 MOST_FILES, MOST_FOLDERS = 2000, 500
 FILE_BYTES, FOLDER_CHARS = 256 << 10, 8 << 20
-MOST_STRAYS = 0.02  # the share of a file's characters; with more it is in another encoding
+MOST_STRAYS = 0.02  # the share of a file's characters; with more it is binary, or in another encoding
 
 _READ = Tool(ToolSpec(READ.name, "", files.ReadFile), files.read_file)
 _LEFT_BY_PROGRAMS = ("__MACOSX", "__pycache__", "node_modules", "Thumbs.db", "desktop.ini")
@@ -34,7 +35,10 @@ class KnowledgeFolder:
         team_folders: TeamFolders,
         private_paths: Sequence[Path],
         redactor: Redactor,
+        encoding: str,
     ) -> None:
+        """`encoding` is that of the files which are not UTF-8."""
+        self._encoding = encoding
         self.path = path.absolute()
         self._reach = Reach(self.path, (), private_paths, team_folders, [team])
         self._redactor = redactor
@@ -42,7 +46,9 @@ class KnowledgeFolder:
         self._notices: dict[tuple[str, str], Document] = {}
 
     async def read(self, arguments: Json, seconds: float) -> Output:
-        return await _READ.call(arguments, Workspace(self._reach, (), seconds, redactor=self._redactor))
+        known = self._known.get(arguments["path"])
+        encoding = known[1].encoding if known else ""
+        return await _READ.call(arguments, Workspace(self._reach, (), seconds, encoding, self._redactor))
 
     def scan(self) -> Mapping[str, Document]:
         known, room, problems = dict[str, tuple[object, Document]](), FOLDER_CHARS, list[tuple[str, str]]()
@@ -93,23 +99,28 @@ class KnowledgeFolder:
             return self._document(path, "knowledge.withheld")
         except (OSError, ToolFailed):
             return self._document(path, "knowledge.unreadable")
-        decoder, is_whole = Decoder(), len(data) <= most
-        text = decoder.decode(data[:most], final=is_whole)
+        text, decoder = self._decoded(data[:most], is_whole=(is_whole := len(data) <= most))
         most_strays = max(len(text) * MOST_STRAYS, 1)
-        if text.count("\0") > most_strays or text.startswith(("%PDF-", "PK\3\4")):
+        is_misread = decoder.replaced > most_strays
+        if text.count("\0") > (0 if is_misread else most_strays) or text.startswith(("%PDF-", "PK\3\4")):
             return self._document(path, "knowledge.not_text")
         text = text.replace("\0", "")
-        if decoder.replaced:
-            text, problem = text if decoder.replaced <= most_strays else "", "knowledge.not_utf8"
-        else:
-            problem = "" if is_whole else "knowledge.only_start"
+        if is_misread:  # such a line could hide a secret's label from the redactor
+            text = re.sub(r"[^\r\n]+", lambda line: line[0] if line[0].isascii() else "\ufffd", text)
+        problem = "knowledge.not_utf8" if decoder.replaced else "" if is_whole else "knowledge.only_start"
         # At a blank, so that no secret is cut in two.
         end = len(text) if is_whole else max(text.rfind("\n"), text.rfind(" "), 0)
-        return self._document(path, problem, text[:end])
+        return self._document(path, problem, text[:end], decoder.encoding)
 
-    def _document(self, path: str, problem: str, text: str = "") -> Document:
-        name = decode(os.fsencode(os.path.relpath(path, self.path))).text
-        return Document(self._redactor.redact(name), text, self._redactor.redact, problem, path)
+    def _decoded(self, data: bytes, *, is_whole: bool = True) -> tuple[str, Decoder]:
+        """As for an attachment, valid UTF-8 stays so: a folder's files come from several editors."""
+        decoders = [Decoder(each) for each in dict.fromkeys(["", self._encoding])]
+        readings = [(each.decode(data, final=is_whole), each) for each in decoders]
+        return min(readings, key=lambda each: each[1].replaced)
+
+    def _document(self, path: str, problem: str, text: str = "", encoding: str = "") -> Document:
+        name = self._decoded(os.fsencode(os.path.relpath(path, self.path)))[0]
+        return Document(self._redactor.redact(name), text, self._redactor.redact, problem, path, encoding)
 
 
 def _is_wanted(name: str) -> bool:

@@ -27,7 +27,7 @@ class KnowledgePages:
 
     async def index(self, request: web.Request) -> web.Response:
         caller = await self.auth.visitor(request)
-        await self.library.stored.update()
+        await self.library.stored.catch_up()
         named = dict.fromkeys([EVERYONE, *self.config.teams, *self.library.stored.by_team])
         teams = [team for team in named if may_read(caller.person, team)]
         await self.library.current(teams)

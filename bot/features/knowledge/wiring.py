@@ -26,10 +26,18 @@ def build_folders(
             team_folders(settings),
             private_paths,
             redactor,
+            _encoding(settings, team),
         )
         for team, folder in named
         if folder
     }
+
+
+def _encoding(settings: Settings, team: str | None) -> str:
+    """That of the gateway's files, as one of its environments names it. The team's own comes first."""
+    every = settings.enabled_environments.values()
+    named = (each.encoding for owner in (team, None) for each in every if each.team == owner)
+    return next(filter(None, named), "")
 
 
 def build(parts: Parts, settings: Settings) -> feature.KnowledgeFeature:

@@ -19,7 +19,7 @@ from core.features.history import proposal, words
 from core.features.history.recorder import Recorder
 from core.features.history.similar import OVER
 from core.features.history.tables import Outcome, PastIncident
-from core.features.incidents import cards
+from core.features.incidents import cards, readers
 from core.features.incidents.arguments import meant, named, require_responder
 from core.features.incidents.records import closing_name, label
 from core.features.incidents.tables import Incident
@@ -56,6 +56,8 @@ class Confirming:
     def cause(self, arrival: Arrival, _: Message, argument: str) -> None:
         require_responder(arrival)
         incident, session, rest = meant(arrival, argument, "cause")
+        if not readers.may_tell(arrival.tx, arrival.directory, incident.id, [arrival.place]):
+            raise Refused("history.guests_here")
         past = self._current(arrival.tx, incident, session)
         if rest.strip():
             self._confirm(arrival, incident, session, past, corrections_in(rest))

@@ -21,6 +21,7 @@ from core.features.history.tables import PastIncident
 from core.features.incidents.tables import Incident
 from core.plugin import LifecycleHooks
 from core.runtime.background import Background
+from core.sessions.events import Steered
 from core.sessions.hooks import SessionHooks
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
@@ -81,7 +82,9 @@ class HistoryTurns(TurnHooks):
         return await self.store.read_persistently(partial(self._briefing, turn))
 
     async def take_step(self, journal: Journal) -> bool:
-        if is_ours := journal.turn.id.startswith(FIX):
+        """Once a person has steered it, the model takes over: only it can read what they said."""
+        turn = journal.turn
+        if is_ours := turn.id.startswith(FIX) and all(each.author.automatic for each in turn.all(Steered)):
             await self.fix_turn.take_step(journal)
         return is_ours
 

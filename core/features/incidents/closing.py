@@ -74,13 +74,13 @@ class Closer:
 
     def _call_off(self, tx: Transaction, session: Session, by: Person, *, everything: bool) -> None:
         """End the work that nobody asked for. With `everything`, a person's running turn too."""
-        for row in sessions.queued(tx, session):
-            if row.platform not in self.platforms:
-                tx.change(InboxMessage, {"id": row.id}, state="cancelled")
         while (turn := open_turn(tx, session)) and (
             everything or turn.start.message.place.platform not in self.platforms
         ):
             self.turns.cut_short(tx, session, turn, [TurnEnded(outcome="stopped", by=by)])
+        for row in sessions.queued(tx, session):  # last, since a turn's end may queue more
+            if row.platform not in self.platforms:
+                tx.change(InboxMessage, {"id": row.id}, state="cancelled")
 
     def _show(self, tx: Transaction, incident: Incident, session: Session) -> None:
         self.rooms.show(tx, incident, session)

@@ -30,6 +30,7 @@ class Document:
     redact: Callable[[str], str]
     problem: str = ""  # the key of a sentence on what is missing from `raw`
     path: str = ""  # on disk, if it is a file
+    encoding: str = ""  # of that file
 
     @cached_property
     def text(self) -> str:

@@ -42,7 +42,7 @@ class KnowledgeTurns(TurnHooks):
 
     async def complete_history(self, journal: Journal, history: Sequence[Entry]) -> Sequence[Entry]:
         """What most sessions share comes first, for the provider's cache."""
-        await self.library.stored.update()
+        await self.library.stored.catch_up()
         if not (self.library.folders or self.library.stored.by_team):
             return history
         collections = await self.library.current(teams_of(self.available_tools.scope_of(journal)))
@@ -85,11 +85,11 @@ class KnowledgeLifecycle(LifecycleHooks):
         self.library.scan(self.library.folders)
 
     def check(self, tx: Transaction) -> None:
-        self.library.stored.refresh(tx)
+        self.library.stored.check(tx)
 
     async def prune(self, cutoff: float) -> None:
         """Only the documents of teams that the settings no longer have, which no session reads."""
-        await self.library.stored.update()
+        await self.library.stored.catch_up()
         if gone := set(self.library.stored.by_team) - {EVERYONE, *self.config.teams}:
             await self.store.run_persistently(partial(self._prune, gone, cutoff))
 

@@ -77,7 +77,7 @@ class Library:
 
     async def current(self, teams: Iterable[str]) -> list[Collection]:
         """Of those that have a folder or a stored document."""
-        await self.stored.update()
+        await self.stored.catch_up()
         teams = list(filter(self.has, teams))
         if scans := self.scan(teams):
             await asyncio.wait(scans, timeout=WAIT_SECONDS)

@@ -1,7 +1,6 @@
 """Saving and removing documents in the store. Each replica keeps them all in memory."""
 
 import re
-import threading
 import time
 import unicodedata
 from collections.abc import Mapping
@@ -13,12 +12,12 @@ from core.contracts.values import Invalid, NeedsResponder, NotFound, TooLarge, T
 from core.features.knowledge.documents import DUTY, EXTENSION, Document, is_duty, key_of
 from core.features.knowledge.tables import StoredDocument
 from core.sessions import rights
+from core.store.cache import VersionedCache
 from core.store.database import Store, Transaction
-from core.store.tables import AuditRow, KeyValue
+from core.store.tables import AuditRow
 from core.text.redaction import Redactor
 
 MOST_CHARS, MOST_DOCUMENTS, NAME_CHARS = 12_000, 200, 100
-VERSION = "documents-version"
 
 _NAME = re.compile(r"\w[\w .()+-]*(?:/\w[\w .()+-]*)*")
 
@@ -36,31 +35,17 @@ def may_change(person: Person, team: str) -> bool:
     return person.role == "admin" or rights.may_approve(person, team or None)
 
 
-class StoredDocuments:
-    """Every change raises a version, and signals it. The periodic check makes good a lost signal."""
-
+class StoredDocuments(VersionedCache):
     def __init__(self, store: Store, redactor: Redactor) -> None:
-        self.by_team: Mapping[str, Mapping[str, Document]] = {}  # replaced whole
-        self._store = store
+        super().__init__(store, "documents-version")
+        self.by_team: Mapping[str, Mapping[str, Document]] = {}
         self._redactor = redactor
-        self._version, self._wanted = -1.0, 0.0
-        self._lock = threading.Lock()  # transactions run in several threads
-        store.signals.share("documents", self._outdated)
 
-    async def update(self) -> None:
-        if self._version < self._wanted:
-            await self._store.read_persistently(self.refresh)
-
-    def refresh(self, tx: Transaction) -> None:
-        version = _version(tx)
-        with self._lock:
-            if version > self._version:
-                found: dict[str, dict[str, Document]] = {}
-                for row in tx.exec(select(StoredDocument)):
-                    found.setdefault(row.team, {})[row.name] = Document(
-                        row.name, row.text, self._redactor.redact
-                    )
-                self.by_team, self._version = found, version
+    def _replace(self, tx: Transaction) -> None:
+        found: dict[str, dict[str, Document]] = {}
+        for row in tx.exec(select(StoredDocument)):
+            found.setdefault(row.team, {})[row.name] = Document(row.name, row.text, self._redactor.redact)
+        self.by_team = found
 
     def require_fit(self, tx: Transaction, team: str, name: str, text: str) -> None:
         if len(name) > NAME_CHARS or not _NAME.fullmatch(name) or self._redactor.redact(name) != name:
@@ -96,20 +81,6 @@ class StoredDocuments:
         _audit(tx, "document_removed", {"team": team, "name": row.name}, person, person, place)
         tx.delete(row)
         return row.name
-
-    def changing(self, tx: Transaction) -> None:
-        """Before any change. Such transactions then run one at a time."""
-        tx.advisory_lock(VERSION)
-        version = _version(tx) + 1
-        tx.put(KeyValue, {"name": VERSION}, value=version)
-        tx.after_commit(self._outdated, version)
-
-    def _outdated(self, version: float) -> None:
-        self._wanted = max(self._wanted, version)
-
-
-def _version(tx: Transaction) -> float:
-    return tx.value(KeyValue, "value", name=VERSION) or 0
 
 
 def require_right(person: Person, team: str) -> None:

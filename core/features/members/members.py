@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from core.contracts.config import Config
 from core.contracts.messages import Sender
 from core.contracts.people import SITREP, Directory, Person
-from core.contracts.platform import PlatformError
+from core.contracts.platform import PlatformError, Undeliverable
 from core.contracts.values import Forbidden, Invalid, NotFound, Refused, TooMany, Unavailable
 from core.delivery.platforms import Platforms
 from core.features.members.cache import MemberCache
@@ -73,6 +73,8 @@ class Members:
             try:
                 async with asyncio.timeout(LOOK_UP_SECONDS):
                     found = await self.platforms[platform].identify(sender)
+            except Undeliverable as error:
+                raise NotFound("members.no_such_id", platform=platform, id=sender.id) from error
             except (PlatformError, TimeoutError) as error:
                 raise Unavailable("members.not_found", key=f"{platform}:{sender.id}") from error
             sender = found.model_copy(update={"name": found.name or sender.name})

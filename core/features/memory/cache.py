@@ -1,10 +1,5 @@
-"""Each scope's newest notes, kept in memory so that a turn needs no query for them.
+"""Each scope's newest notes, kept in memory so that a turn needs no query for them."""
 
-Every change raises a stored version, and signals it to all replicas. The periodic check compares the
-versions too, in case a signal was lost.
-"""
-
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -13,13 +8,12 @@ from sqlmodel import col, func, select
 
 from core.features.memory.tables import Note
 from core.features.memory.text import for_model
+from core.store.cache import VersionedCache
 from core.store.database import Store, Transaction
-from core.store.tables import KeyValue
 
 BUDGET_CHARS = 2000  # of text, for each of the person, the team and everyone
 BUDGET_NOTES = 15
 MOST_CACHED = 10_000
-VERSION = "notes-version"
 
 
 @dataclass(frozen=True)
@@ -31,7 +25,6 @@ class Line:
 
 @dataclass(frozen=True)
 class Newest:
-    version: float = -1
     lines: Mapping[str, Sequence[Line]] = field(default_factory=dict)
     totals: Mapping[str, int] = field(default_factory=dict)
 
@@ -46,37 +39,17 @@ class Newest:
         return kept[::-1], sum(self.totals.get(scope, 0) for scope in scopes) - len(kept)
 
 
-class NoteCache:
+class NoteCache(VersionedCache):
     def __init__(self, store: Store, zone: tzinfo) -> None:
+        super().__init__(store, "notes-version")
         self.newest = Newest()
-        self._store = store
         self._zone = zone
-        self._wanted = 0.0
-        self._lock = threading.Lock()  # transactions run in several threads
-        store.signals.share("notes", self._outdated)
-
-    def changing(self, tx: Transaction) -> None:
-        """Before any change to the notes. Such transactions then run one at a time."""
-        tx.advisory_lock(VERSION)
-        version = _version(tx) + 1
-        tx.put(KeyValue, {"name": VERSION}, value=version)
-        tx.after_commit(self._outdated, version)
 
     async def current(self) -> Newest:
-        if self.newest.version < self._wanted:
-            await self._store.read_persistently(self.refresh)
+        await self.catch_up()
         return self.newest
 
-    def refresh(self, tx: Transaction) -> None:
-        version = _version(tx)
-        with self._lock:
-            if version > self.newest.version:
-                self.newest = self._read(tx, version)
-
-    def _outdated(self, version: float) -> None:
-        self._wanted = max(self._wanted, version)
-
-    def _read(self, tx: Transaction, version: float) -> Newest:
+    def _replace(self, tx: Transaction) -> None:
         place = func.row_number().over(partition_by=col(Note.scope), order_by=col(Note.id).desc())
         ranked = select(Note.id, place.label("place")).subquery()
         newest = select(Note).join(ranked, ranked.c.id == Note.id).where(ranked.c.place <= BUDGET_NOTES)
@@ -85,8 +58,4 @@ class NoteCache:
             line = Line(note.id, len(note.text), for_model(note, self._zone))
             lines.setdefault(note.scope, []).append(line)
         totals = tx.exec(select(Note.scope, func.count()).group_by(col(Note.scope)))
-        return Newest(version, lines, dict(totals.all()))
-
-
-def _version(tx: Transaction) -> float:
-    return tx.value(KeyValue, "value", name=VERSION) or 0
+        self.newest = Newest(lines, dict(totals.all()))

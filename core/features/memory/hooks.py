@@ -101,7 +101,7 @@ class NoteLifecycle(LifecycleHooks):
     cache: NoteCache
 
     def check(self, tx: Transaction) -> None:
-        self.cache.refresh(tx)
+        self.cache.check(tx)
 
     async def prune(self, cutoff: float) -> None:
         """Only the personal notes of those who have left, which nobody can read or forget."""
