@@ -192,7 +192,7 @@ async def test_home_shows_agents_and_servers_and_a_session_its_skills_grants_and
         await page.fill("#text", "/k8s-r")
         await page.get_by_role("option", name="/k8s-refund").click()
         await page.keyboard.type(world.model.script(Call("mcp_connect_deploys"), Say("Skipped.")))
-        await page.keyboard.press("Enter")
+        await page.keyboard.press("Control+Enter")
         await page.wait_for_url("**/sessions/*")
         link = page.get_by_role("link", name="Enter it in the console")
         await expect(link).to_have_attribute("href", f"{world.gateway.url}/grants/deploys")

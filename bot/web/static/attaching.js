@@ -55,7 +55,7 @@ export async function upload(wanted, session) {
     for (uploading of wanted.filter((file) => file.session !== session)) {
       changed();
       const parts = uploading.name.split("/");
-      const query = new URLSearchParams({ session_id: session, name: parts.pop(), folder: parts.join("/") });
+      const query = new URLSearchParams({ session_id: session, folder: parts.slice(0, -1).join("/"), name: parts.at(-1) });
       const { file_id } = await call(`/safari/session/file/upload?${query}`, uploading.blob, { ms: UPLOAD_MS });
       Object.assign(uploading, { id: file_id, session });
     }
