@@ -54,7 +54,7 @@ def look_for(tx: Transaction, new: PastIncident) -> tuple[int, Likeness] | None:
         return None
     number = col(PastIncident.incident_id)
     candidates = (
-        select(PastIncident.incident_id, PastIncident.signs)
+        select(number, col(PastIncident.signs))
         .join(Incident, col(Incident.id) == number)
         .where(PastIncident.signs_key == new.signs_key, number < new.incident_id)
         .where(col(Incident.state).in_(OVER))

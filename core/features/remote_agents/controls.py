@@ -28,7 +28,8 @@ class Controls(Value):
 
 def read(report: Report, redactor: Redactor) -> tuple[Report, Controls]:
     """Data that does not fit, or that this stage has no use for, joins the remark as JSON. Blocks."""
-    taken, rest = {}, []
+    taken: dict[str, Any] = {}
+    rest = []
     for data in report.controls:
         given = _redacted({"question": data} if "kind" in data else data, redactor)
         if _fits(given, report):

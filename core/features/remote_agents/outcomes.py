@@ -73,8 +73,8 @@ class Outcomes:
                 if len(remark) <= QUESTION_CHARS and "```" not in remark
                 else self.text("remote.asks_above")
             )
-            asked = asked or Question(
-                kind="text", title=title or self.text("remote.asks"), max_chars=ANSWER_CHARS
+            asked = asked or Question.model_validate(
+                {"kind": "text", "title": title or self.text("remote.asks"), "max_chars": ANSWER_CHARS}
             )
             arguments = asked.model_dump_json(exclude_defaults=True)
             call = ToolCall(id=new_id("c"), name=ASK_USER.name, arguments=arguments)
