@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from io import BufferedIOBase, BytesIO
 from os.path import splitext
 from typing import IO
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from core.contracts.files import MB
 from core.contracts.tools import NotRun
@@ -79,7 +79,8 @@ def _members(content: bytes) -> Iterator[IO[bytes] | BufferedIOBase]:
     for signature, opener in _COMPRESSED.items():
         if content.startswith(signature):
             yield opener(BytesIO(content))
-    if content.startswith(b"PK\x03\x04"):
+    # A zip may follow something else, as in a jar that starts with its launch script.
+    if content.startswith(b"PK\x03\x04") or is_zipfile(BytesIO(content)):
         with ZipFile(BytesIO(content)) as archive:
             yield from map(archive.open, archive.infolist())
 

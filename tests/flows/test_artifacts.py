@@ -132,6 +132,7 @@ def test_neither_colour_codes_nor_an_archive_hide_a_secret(monkeypatch):
         (gzip.compress(log * 3), "holds a secret"),
         (lzma.compress(log * 3), "holds a secret"),
         (zipped({"a": [b"fine"], "b": [log * 3]}), "holds a secret"),
+        (b"#!/bin/sh\n" + zipped({"a": [log * 3]}), "holds a secret"),
         (gzip.compress(log)[:-12], "damaged or locked"),
         (zipped({"a": [b"x" * 600], "b": [b"x" * 600]}), "too much to check"),
     ):
