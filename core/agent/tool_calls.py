@@ -45,7 +45,7 @@ from core.sessions.events import (
     ToolFinished,
     ToolStarted,
 )
-from core.sessions.turn import UNKNOWN, unknown_outcome
+from core.sessions.turn import PARALLEL_READS, UNKNOWN, unknown_outcome
 from core.store.database import Store
 from core.text.redaction import Redactor
 
@@ -53,7 +53,6 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 10  # for a tool to report its own time-out
 REVIEW_SECONDS = 30
-PARALLEL_READS = 8
 
 
 @dataclass(frozen=True)

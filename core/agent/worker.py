@@ -204,7 +204,9 @@ class TurnLoop:
             return
         metrics.count_tokens(reply.usage.input_tokens, reply.usage.output_tokens)
         journal.streamed = ""
-        replied = replies.redacted(reply, self.redactor)
+        reading = {spec.name for spec in request.tools if spec.effect == "reads"}
+        reads = tuple(index for index, call in enumerate(reply.calls) if call.name in reading)
+        replied = replies.redacted(reply, self.redactor).model_copy(update={"reads": reads})
         replied, unverified = await checking.checked(self.store, self.config.timezone, journal, replied)
         if unverified and self._cap_reached(journal, turn.after([replied])):
             unverified = []  # there is no room for a correction

@@ -6,6 +6,7 @@ Building them parses Markdown, so do it off the event loop.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Literal
 
 from core.contracts.cards import Button
@@ -42,7 +43,7 @@ from core.sessions.events import (
 )
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import FORKED
-from core.sessions.turn import Turn, needs_team
+from core.sessions.turn import PARALLEL_READS, Turn, needs_team
 from core.store.tables import Event, Session
 from core.text.markdown import to_html
 from core.text.strings import strings
@@ -334,7 +335,9 @@ class TurnEntries:
                 (e.job.id for e in moves if isinstance(e, TaskStarted) and e.call == index), None
             )
             if result is None:
-                yield Tool(**head, name=call.name, input=call.arguments, status=self._open_status(index))
+                yield Tool(
+                    **head, name=call.name, input=call.arguments, status=self._open_status(replied, index)
+                )
                 continue
             yield Tool(
                 **head,
@@ -349,12 +352,16 @@ class TurnEntries:
                 needs_team=needs_team(result),
             )
 
-    def _open_status(self, index: int) -> Literal["queued", "running", "waiting", "stopped"]:
+    def _open_status(
+        self, replied: ModelReplied, index: int
+    ) -> Literal["queued", "running", "waiting", "stopped"]:
         if self.turn.end:
             return "stopped"
         if index not in self.turn.ready_calls:
             return "waiting" if any(asked.call == index for asked in self.turn.open_asks) else "running"
-        return "running" if index == self.turn.ready_calls[0] else "queued"
+        ready = self.turn.ready_calls
+        together = takewhile(lambda each: each in replied.reads, ready[:PARALLEL_READS])
+        return "running" if index == ready[0] or index in together else "queued"
 
     def _stream(self) -> Iterator[Text]:
         turn, last = self.turn, self.turn.last(TextCheckpoint)

@@ -171,6 +171,7 @@ class ModelReplied(LogEvent):
     kind: Literal["replied"] = "replied"
     reply: Reply
     redacted_calls: tuple[int, ...] = ()
+    reads: tuple[int, ...] = ()  # the calls that may run beside each other
 
 
 class PlanUpdated(LogEvent):

@@ -33,6 +33,7 @@ from core.sessions.events import (
 )
 
 E = TypeVar("E", bound=LogEvent)
+PARALLEL_READS = 8
 
 
 @dataclass(frozen=True)

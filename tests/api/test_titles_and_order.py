@@ -1,7 +1,8 @@
-"""Titles after a command, a rewind and a fork, and where a steer stands."""
+"""Titles after a command, a rewind and a fork, where a steer stands, and which calls run."""
 
 from tests.api.client import Client, start
-from tests.standins.model import Say
+from tests.flows.asking import TOUCH
+from tests.standins.model import Calls, Say
 
 
 async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world):
@@ -38,3 +39,12 @@ async def test_text_that_was_being_written_stands_above_a_steer(world):
     await ann("steer", session, content="look at the database")
     await ann.entry(session, type="answer")
     assert [each["type"] for each in await ann.entries(session)] == ["message", "text", "steer", "answer"]
+
+
+async def test_reads_that_run_together_all_show_as_running(world, gate):
+    await start(world)
+    ann = Client(world, "ann")
+    await ann.ask(session := await ann.new(), Calls([gate.call, gate.call, TOUCH, gate.call]))
+    await gate.reached(2)
+    assert [each["status"] for each in await ann.entries(session, "tool")] == ["running"] * 2 + ["queued"] * 2
+    gate.open()
