@@ -13,10 +13,11 @@ from core.features.push.tables import Push, PushSubscription
 from tests.api.client import Client, start
 from tests.flows.asking import TOUCH, question
 from tests.flows.test_replicas import beside
-from tests.gateway import API_TOKEN
+from tests.gateway import API_TOKEN, write_settings
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
 from tests.standins.push_service import PushService
+from tests.upkeep.admin import sitrep
 from tests.web.site import Site
 from tests.world import word
 
@@ -203,6 +204,20 @@ async def test_a_push_goes_once_through_refusals_and_a_restart(world, subscribe)
     await core.store.run(lambda tx: tx.insert(Push, *(earlier | {"ask_id": str(n)} for n in range(28))))
     await asked(world, ann, question("text"), TOUCH)
     assert [(each["title"], each["path"]) for each in well.got[2:]] == [("Sitrep is asking a lot", "/")]
+
+
+@without_a_chat
+async def test_a_restored_backup_pushes_new_asks_and_no_old_one(world, subscribe, tmp_path):
+    device, ann, gateway = await subscribe("ann"), Client(world, "ann"), world.gateway
+    await asked(world, ann, TOUCH)
+    assert (await sitrep(gateway, "backup", tmp_path / "backup"))[0] == 0
+    await gateway.stop()
+    gateway.settings["data_dir"] = str(tmp_path / "restored")
+    write_settings(gateway.file, gateway.settings)
+    assert (await sitrep(gateway, "restore", tmp_path / "backup"))[0] == 0
+    await world.restart()
+    await asked(world, ann, question("text", title="Which host?"))
+    assert [each["body"] for each in device.got] == ["local · echo x >> ran", "Which host?"]
 
 
 @without_a_chat
