@@ -87,6 +87,17 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await button(dialog, "Delete").click()
     await expect(page.locator("#artifact-count")).to_contain_text("No artifact matches")
 
+    await ann(
+        "artifact/rename",
+        session,
+        file_id=(await ann("artifact/list", session))["artifacts"][0]["id"],
+        title="Calls",
+    )
+    await page.goto(f"{world.gateway.url}/sessions/{session}")
+    await expect(page.locator("#entries .artifact:disabled small")).to_have_text("Deleted")
+    await expect(page.locator("#entries .artifact b").nth(1)).to_have_text("Calls")
+    await page.go_back()
+
     await page.get_by_role("link", name="Installed skills").click()
     await page.get_by_text("Files", exact=True).click()
     await expect(page.locator(".source")).to_contain_text("Compare with")

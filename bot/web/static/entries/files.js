@@ -46,5 +46,21 @@ export function artifactTile({ id, name, title, media_type, size: bytes }, view)
   );
 }
 
+/** The tile that stays in the conversation, which follows a rename or a deletion. */
+export function publishedTile(artifact, view) {
+  const holder = element("div", { className: "published" }, artifactTile(artifact, view));
+  let shown = artifact;
+  holder.follow = (artifacts) => {
+    const now = artifacts.find(({ id }) => id === artifact.id);
+    if (now?.title === shown?.title && now?.name === shown?.name) return;
+    holder.replaceChildren(artifactTile((shown = now) ?? artifact, view));
+    if (now) return;
+    holder.firstChild.disabled = true;
+    holder.querySelector("small").textContent = say("artifact_gone");
+  };
+  view.refreshArtifacts?.();
+  return holder;
+}
+
 // An artifact may have been deleted since.
 const thumbnail = (id) => element("img", { loading: "lazy", alt: "", src: fileAddress(id, { inline: true }), onerror: ({ target }) => target.replaceWith(icon("file")) });

@@ -4,7 +4,7 @@ import { clock } from "../formats.js";
 import { copyButton } from "../markup.js";
 import { badge, element, icon, say } from "../page.js";
 import { drawDrafting } from "./drafting.js";
-import { artifactTile } from "./files.js";
+import { publishedTile } from "./files.js";
 import { drawFolded, folded, gist } from "./folded.js";
 import { taskRow } from "./task.js";
 
@@ -26,7 +26,7 @@ export function draw(node, entry, view) {
   node.hidden = name === "write_todos" && status === "ok"; // the plan shows it
   drawFolded(node.firstChild, summary, particulars(entry));
   if (name === "statuspage_draft") drawDrafting(node.lastChild, entry);
-  if (entry.artifact) node.lastChild.replaceChildren(artifactTile(entry.artifact, view));
+  if (entry.artifact) node.lastChild.replaceChildren(publishedTile(entry.artifact, view));
   if (entry.task_id) {
     const { title, description, command } = argumentsOf(entry) ?? {};
     node.firstChild.hidden = true; // the task's detail has all that

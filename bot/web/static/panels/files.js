@@ -1,7 +1,7 @@
 // The list of artifacts, and the preview of one or of an attachment. A chat links here with #artifact=ID.
 
 import { artifactTile } from "../entries/files.js";
-import { byId, drawList, element, report, say } from "../page.js";
+import { byId, debounced, drawList, element, report, say } from "../page.js";
 import * as side from "../session/side.js";
 import { act, fileAddress, onUpdate, view } from "../session/view.js";
 
@@ -19,8 +19,10 @@ function showArtifacts() {
 async function readArtifacts() {
   isStale = false;
   const mine = ++latest;
+  const tiles = document.querySelectorAll(".published"); // one that comes later may be newer than the answer
   const { artifacts } = await act("session/artifact/list");
   if (mine !== latest) return;
+  for (const tile of tiles) tile.follow(artifacts);
   opener.hidden = !artifacts.length;
   none.hidden = !opener.hidden;
   opener.lastChild.textContent = artifacts.length;
@@ -43,9 +45,9 @@ function showLinked() {
   if (id) showFile(id, byId("overview")?.dataset.merged || view.id).catch(report);
 }
 
-onUpdate(({ reset, entries }) => {
-  if (reset || isStale || entries.some(({ artifact }) => artifact)) readArtifacts().catch(() => (isStale = true));
-});
+view.refreshArtifacts = debounced(() => readArtifacts().catch(() => (isStale = true)));
+
+onUpdate(({ reset }) => (reset || isStale) && view.refreshArtifacts());
 opener.addEventListener("click", side.toggling("artifacts", showArtifacts));
 addEventListener("hashchange", showLinked);
 showLinked();
