@@ -36,6 +36,7 @@ PROGRAMS = {
     "chromium-headless-shell": Program("chromium-headless-shell", "", _DRAW),
     "curl": Program("curl", "curl"),
     "docker-compose": Program("", "docker-compose", ("config", "--help")),
+    "firefox-esr": Program("firefox-esr"),
     "helm": Program("", "kubernetes-helm", ("version",)),
     "initdb": Program("postgresql", "postgresql"),
     "jq": Program("jq", "jq"),
