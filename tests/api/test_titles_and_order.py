@@ -1,17 +1,23 @@
 """Titles after a command, a rewind and a fork, where a steer stands, and which calls run."""
 
+import asyncio
+
+from core.console.titles import Titles
 from tests.api.client import Client, start
 from tests.flows.asking import TOUCH
 from tests.standins.model import Calls, Say
 
 
-async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world):
+async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world, monkeypatch):
     await start(world)
     ann = Client(world, "ann")
     await ann("message/send", session := await ann.new(), content="/check")
     assert await ann.listed(search="CHECK") == [session]
     first = await ann.answered(session)
-    assert "check" not in (await ann("get", session))["title"]
+    async with asyncio.timeout(30):
+        while (title := (await ann("get", session))["title"]) != "A short summary":
+            assert "check" not in title
+    monkeypatch.setattr(Titles, "request", lambda *_: None)
 
     async def rewound(turn):
         text = world.model.script(Say("Slow and steady.", pieces=2, gap=600))
