@@ -1,10 +1,12 @@
 import { moment } from "./formats.js";
 import { api, byId, drawList, element, kept, redraw, report, say, showProblem, toast } from "./page.js";
+import { keepTyped } from "./typing.js";
 
 const WRITING_MS = 2000;
 const incident = Number(byId("postmortem").dataset.number);
 const UNSAVED = `edits:postmortem:${incident}`;
 const [editor, source, newItem] = ["editor", "source", "new-item"].map(byId);
+const forgets = ["text", "owner"].map((name) => keepTyped(newItem.elements[name], `action:${incident}:${name}`));
 
 let view;
 let base = null; // the version that is being edited
@@ -137,6 +139,7 @@ newItem.addEventListener("submit", async (event) => {
   try {
     await api("action-item/add", { incident, text: text.value, owner: owner.value });
     newItem.reset();
+    for (const forget of forgets) forget();
     text.focus();
     showProblem(newItem.lastElementChild);
     await load();
