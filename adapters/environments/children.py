@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import cast
@@ -14,10 +15,12 @@ from adapters.environments.tools.text import size, without_first_word, without_l
 from core.contracts.tools import NotRun, Output
 from core.runtime import grace, live_output
 from core.text.decoding import Decoder, decode, replaced_note
+from core.text.redaction import Redactor
 from core.text.terminal import as_shown, without_open_code
 
 KEPT_BYTES = 64 * 1024  # at each end of the output
 _GRACE_SECONDS = 0.5
+_OWN_ENDINGS = range(124)  # `timeout` exits with 124, and a shell with over 128 after a signal
 
 # Reads a process id, and then waits for its input to close, which means that Sitrep has died.
 _GUARD = """
@@ -85,18 +88,31 @@ class _Child(asyncio.SubprocessProtocol):
         self.transport.close()
         self.drained.set_result(None)
 
-    def text(self) -> str:
+    def frozen(self) -> "_Child":
+        """For another thread, since more output may yet arrive."""
+        same = copy(self)
+        same._head, same._tail = self._head.copy(), self._tail.copy()
+        return same
+
+    def text(self, if_cut_short: Redactor | None) -> str:
+        """Output that was cut short may end in half a secret, which no later redaction would know."""
         encoding = self._encoding
+
+        def whole(end: str) -> str:
+            return without_open_code(end.rstrip("\ufffd")) if if_cut_short else end
+
         if self._total <= 2 * self._kept_bytes:
             head = decode(bytes(self._head + self._tail), encoding)
-            text, replaced = as_shown(head.text), head.replaced
+            text, replaced = as_shown(whole(head.text)), head.replaced
         else:
             head = decode(bytes(self._head), encoding)
             # From an even offset, where a character of UTF-16 begins.
             tail = decode(bytes(self._tail[self._total % 2 :]), head.encoding)
-            text = self._around_the_cut(head.text, tail.text)
+            text = self._around_the_cut(head.text, whole(tail.text))
             # Without the characters that the cuts have split.
             replaced = min(head.replaced + tail.replaced, text.count("\ufffd"))
+        if if_cut_short and (safe := if_cut_short.redact_partial(text)) != if_cut_short.redact(text):
+            text = f"{safe.rstrip()}\n[cut: the unfinished end, which could be part of a secret]"
         if not replaced:
             return text.rstrip()
         how = "[For a command, `encoding` is the environment's setting; or pipe it through iconv]"
@@ -125,6 +141,7 @@ async def run(
     encoding: str = "",
     kept_bytes: int = KEPT_BYTES,
     preamble: str = "",
+    redactor: Redactor | None = None,
 ) -> Output:
     """Raises `OSError` if it cannot start. A time-out, a stop or a cancellation ends its process group.
 
@@ -135,7 +152,7 @@ async def run(
         if stop.done():
             raise NotRun("It was stopped before it started.")
         stopped = await _run(child, words, folder, environ, seconds, watchdog, guard)
-    return _report(child, stopped, is_cut_off=bool(stopped) and stop.done())
+    return await _report(child, stopped, redactor or Redactor(()), is_cut_off=bool(stopped) and stop.done())
 
 
 @asynccontextmanager
@@ -211,7 +228,7 @@ async def _wait(child: _Child, seconds: float, watchdog: Watchdog | None) -> str
             each.cancel()
 
 
-def _report(child: _Child, stopped: str, *, is_cut_off: bool) -> Output:
+async def _report(child: _Child, stopped: str, redactor: Redactor, *, is_cut_off: bool) -> Output:
     status = child.transport.get_returncode()
     if status is None:  # as under sudo, where Sitrep may not signal it
         ending = f"{stopped}, and it could not be ended: it may still be running"
@@ -221,5 +238,9 @@ def _report(child: _Child, stopped: str, *, is_cut_off: bool) -> Output:
         ending = f"exit status {status}" if status >= 0 else f"ended by signal {-status}"
     if status is not None and not child.drained.done():
         ending += "; a process that it started is still running, and its later output is not shown"
-    text = f"{child.text()}\n[{ending}]".lstrip("\n")
+    if stopped or not child.drained.done() or status not in _OWN_ENDINGS:
+        shown = await asyncio.to_thread(child.frozen().text, redactor)
+    else:
+        shown = child.text(None)
+    text = f"{shown}\n[{ending}]".lstrip("\n")
     return Output(text=text, ok=status == 0 and not stopped, unknown=status is None or is_cut_off)

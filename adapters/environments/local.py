@@ -55,7 +55,9 @@ class LocalEnvironment(HostedEnvironment):
         environ = children.variables([*children.USUAL, *self._settings.pass_env])
         try:
             folder, encoding = await self._workdir(), self._settings.encoding
-            return await children.run(words, folder, environ, invocation.seconds, encoding=encoding)
+            return await children.run(
+                words, folder, environ, invocation.seconds, encoding=encoding, redactor=self._redactor
+            )
         except OSError as error:
             return Output(text=f"Not started. {error.filename or words[0]}: {error.strerror}", ok=False)
 

@@ -140,6 +140,7 @@ class SandboxEnvironment(HostedEnvironment):
                 self._watch,
                 encoding=self._settings.encoding,
                 preamble=bubblewrap.STARTED,
+                redactor=self._redactor,
             )
         except FileNotFoundError:
             raise self._broken("bubblewrap is not installed") from None

@@ -13,6 +13,7 @@ from adapters.environments.children import KEPT_BYTES
 from adapters.environments.local import LocalEnvironment
 from adapters.environments.settings import EnvironmentSettings
 from core.contracts.tools import Invocation
+from core.text.redaction import Redactor
 from tests.standins.base import until
 
 
@@ -108,6 +109,21 @@ async def test_a_time_out_ends_the_group_and_keeps_the_output(tmp_path):
     output = await local(tmp_path).run(bash(sleeper.command, seconds=1))
     assert output.text.startswith("begun\n[stopped: not finished within") and not output.ok
     await sleeper.ended()
+
+
+@pytest.mark.parametrize(
+    ("half", "ending"),
+    [
+        ("only-sitrep-kn", "sleep 60"),
+        (r"only-sitrep-kn\033[3", "kill -9 $$"),
+        (r"only-sitrep-kn\347", "exit 124"),
+        ("ghp_a1B2a1B2a1B2", "kill $$"),
+    ],
+)
+async def test_a_command_that_is_cut_short_shows_no_half_of_a_secret(tmp_path, half, ending):
+    words, redactor = ["bash", "-c", f"printf 'begun {half}'; {ending}"], Redactor(["only-sitrep-knows-this"])
+    output = await children.run(words, tmp_path, children.variables(["PATH"]), 1, redactor=redactor)
+    assert output.text.startswith("begun\n[cut: the unfinished end") and half[:8] not in output.text
 
 
 @pytest.mark.parametrize("at_once", [False, True])
