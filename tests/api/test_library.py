@@ -37,6 +37,7 @@ async def test_the_library_and_its_skills_follow_their_sessions_rights(either_da
     assert await titles(ann) == ["disk.skill", "Ours", "disk.skill", "Mine"]
     assert await titles(ann, skip=1, limit=1) == await titles(ann, search="restarts") == ["Ours"]
     assert await titles(ann, search="磁盘") == await titles(ann, search="ärger", scope="personal") == ["Mine"]
+    assert await titles(ann, search="MIN repo") == ["Mine"] and not await titles(ada, search="MIN")
     assert await titles(ada) == await titles(ann, scope="team", team="payments") == ["disk.skill", "Ours"]
     assert not await titles(ada, search="磁盘") and not await titles(ann, scope="team", team="search")
     archive, ours, private, mine = ({"file_id": e["id"]} for e in (await ann("/artifact/list"))["artifacts"])

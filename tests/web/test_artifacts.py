@@ -34,6 +34,7 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
         {"name": "calls.mmd", "content": "sequenceDiagram\n  Ann->>Sitrep: 重启 nginx"},
         {"name": "drain.py", "content": CODE},
         {"path": "disk.skill"},
+        {"name": "map.html", "content": '<![x]><pre class="a mermaid">graph LR\n A[a<br/>b] --&gt; B</pre>'},
     ]
     await ann.answered(session, publish(*made))
     page.on("request", lambda request: fetched.append(request.url))
@@ -49,6 +50,10 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await side.get_by_text("calls.mmd").click()
     assert await side.locator("canvas").evaluate(IS_INKED)
     await button(side, "Back").click()
+    await side.get_by_text("map.html").click()
+    await button(side, "Diagrams").click()
+    assert await side.locator("canvas").evaluate(IS_INKED) and await fits(page)
+    await button(side, "Back").click()
     await side.get_by_text("disk.skill").click()
     await button(side, "sizes.md").click()
     await expect(side.locator(".source")).to_contain_text("Logs take 4 GB.")
@@ -61,7 +66,7 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await expect(dialog).to_be_hidden()
 
     await page.goto(f"{world.gateway.url}/artifacts")
-    await expect(rows).to_have_count(4)
+    await expect(rows).to_have_count(5)
     await page.get_by_label("Search titles and text").fill("磁盘")
     await expect(rows.locator("b")).to_have_text([MARKUP])
     assert await fits(page)
@@ -108,7 +113,7 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await visit(page, world, name="meg")
     await page.context.add_cookies([{"name": "sitrep_language", "value": "zh", "url": world.gateway.url}])
     await page.goto(f"{world.gateway.url}/artifacts?layout=cards")
-    await expect(rows).to_have_count(3)
+    await expect(rows).to_have_count(4)
     await rows.get_by_text("drain.py").click()
     await button(page, "保存为知识").click()
     await button(dialog, "请响应人批准").click()

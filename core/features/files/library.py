@@ -18,6 +18,7 @@ from core.sessions import audit, rights
 from core.sessions.access import Viewer, readable_conditions
 from core.store import search
 from core.store.database import Store, Transaction
+from core.store.search.matching import contains
 from core.store.tables import File, Session
 from core.text.formats import one_line
 from core.text.redaction import Redactor
@@ -68,16 +69,17 @@ class Library:
             sessions = sessions.filter_by(first_team=wanted.team) if wanted.team else sessions
         readable = col(ArtifactRow.session_id).in_(sessions)
         among = select(ArtifactRow).where(readable)
-        if words := self.redactor.redact(wanted.search).strip():
-            found = search.find(tx, KIND, words, among, col(ArtifactRow.id), wanted.skip + wanted.limit)
-            rows, total, has_every_word = found.rows[wanted.skip :], found.total, found.has_every_word
-        else:
-            at = ArtifactRow.created_at if wanted.order == "created" else ArtifactRow.updated_at
-            latest = among.order_by(col(at).desc(), col(ArtifactRow.id))
-            rows, has_every_word = tx.exec(latest.offset(wanted.skip).limit(wanted.limit)).all(), True
-            total = tx.exec(select(func.count()).select_from(ArtifactRow).where(readable)).one()
-        listed = [_listed(viewer, row) for row in rows]
-        return Found(artifacts=listed, total=total, has_every_word=has_every_word)
+        words, most = self.redactor.redact(wanted.search).split(), wanted.skip + wanted.limit
+        found = search.find(tx, KIND, " ".join(words), among, col(ArtifactRow.id), most)
+        if not (found.total and found.has_every_word):
+            # Someone who is still typing has given only part of a word.
+            named = among.where(*map(_is_named, words))
+            if total := tx.exec(select(func.count()).select_from(named.subquery())).one():
+                at = ArtifactRow.created_at if wanted.order == "created" else ArtifactRow.updated_at
+                latest = named.order_by(col(at).desc(), col(ArtifactRow.id))
+                found = search.Found(tx.exec(latest.limit(most)).all(), total)
+        listed = [_listed(viewer, row) for row in found.rows[wanted.skip :]]
+        return Found(artifacts=listed, total=found.total, has_every_word=found.has_every_word)
 
     def one(self, viewer: Viewer, id: str) -> Listed:
         row = viewer.tx.get(ArtifactRow, id)
@@ -134,6 +136,10 @@ def of_session(tx: Transaction, session_id: str) -> Sequence[ArtifactRow]:
     return tx.exec(
         select(ArtifactRow).filter_by(session_id=session_id).order_by(col(ArtifactRow.created_at))
     ).all()
+
+
+def _is_named(word: str) -> ColumnElement[bool]:
+    return or_(*(contains(col(ArtifactRow.artifact)[key].as_string(), word) for key in ("title", "name")))
 
 
 def _index(tx: Transaction, artifact: Artifact) -> None:

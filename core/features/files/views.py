@@ -7,7 +7,7 @@ from sqlmodel import select
 from core.contracts.files import FOLDER_FILES, MB, MESSAGE_BYTES, MESSAGE_FILES, Artifact
 from core.contracts.messages import Upload
 from core.contracts.values import Invalid, NotFound, Refused, TooLarge, Value
-from core.features.files import encodings, library
+from core.features.files import diagrams, encodings, library
 from core.features.files.limits import Tally
 from core.sessions.access import Viewer
 from core.store.database import Transaction
@@ -28,6 +28,7 @@ class Preview(Uploaded):
     media_type: str
     text: str | None  # if it is text
     html: str | None  # if it is Markdown
+    diagrams: list[str]  # in Mermaid, if it is HTML
     is_cut: bool  # they hold only its beginning
 
 
@@ -76,6 +77,7 @@ def preview(file: File) -> Callable[[], Preview]:
         media_type=file.media_type,
         text=text,
         html=to_html(text or "") if file.media_type == "text/markdown" else None,
+        diagrams=diagrams.in_html(text or "") if file.media_type == "text/html" else [],
         is_cut=text is not None and len(file.content) > PREVIEW_BYTES,
     )
 

@@ -15,7 +15,7 @@ export async function preview(address, act) {
   const body = element("div", { className: "preview" });
   const skill = await asSkill(file, act);
   const ways = skill ? [() => [skill]] : waysToShow(file, address(true));
-  const switches = ways.length < 2 ? [] : [say("rendered"), say("source")].map((label, place) => button(label, () => choose(place), "quiet"));
+  const switches = ways.length < 2 ? [] : [say("rendered"), say("source"), say("diagrams")].slice(0, ways.length).map((label, place) => button(label, () => choose(place), "quiet"));
 
   function choose(way) {
     switches.forEach((each, place) => (each.ariaPressed = place === way));
@@ -36,13 +36,17 @@ async function asSkill({ name, kind, text }, act) {
   return (await import("./skill-archive.js")).skillArchive(act);
 }
 
-function waysToShow({ name, kind, media_type: type, text, html, is_cut }, src) {
+function waysToShow({ name, kind, media_type: type, text, html, diagrams, is_cut }, src) {
   const cut = () => is_cut && hint("preview_cut");
   const source = () => [kind === "attachment" && hint("as_read"), cut(), numbered(text, name)];
   if (html !== null) return [() => [cut(), rendered(html)], source];
-  if (type === "text/html") return [() => [hint("sandboxed"), element("iframe", { sandbox: "", title: name, src })], source];
+  const drawn = (texts) => element("div", { className: "padded" }, ...texts.map((each) => diagram(each, element("pre", {}, each))));
+  if (type === "text/html") {
+    const page = () => [hint("sandboxed"), diagrams.length > 0 && hint("diagrams_apart"), element("iframe", { sandbox: "", title: name, src })];
+    return diagrams.length ? [page, source, () => [cut(), drawn(diagrams)]] : [page, source];
+  }
   if (text && !is_cut && ["mmd", "mermaid"].includes(languageOf(name))) {
-    return [() => [element("div", { className: "padded" }, diagram(text, element("pre", {}, text)))], source];
+    return [() => [drawn([text])], source];
   }
   if (text !== null) return [source];
   if (type.startsWith("image/")) return [() => [image(name, src)]];
