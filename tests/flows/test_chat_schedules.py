@@ -170,7 +170,8 @@ async def test_a_run_saves_no_note_unapproved_and_the_limits_refuse_before_any_c
     assert world.model.saw("own person can save a note", "tool")
     await make(world, wanted(world, cron="*/5 * 29 2 *"))
     await world.command(f"/schedules run {NAME}")
-    assert note in (card := await world.card_with("Deny")).text
+    card = await world.card_with("Deny")
+    assert note in card.text
     await world.im.click(card, "Deny")
     await world.settled()
     assert not await world.gateway.core.store.read(lambda tx: tx.rows(Note))

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import threading
 import time
 from collections.abc import Callable, Mapping
 from os.path import splitext
@@ -19,18 +18,16 @@ from core.features.skills.tables import InstalledSkill
 from core.plugin import LifecycleHooks
 from core.runtime.background import Background
 from core.sessions.access import Viewer
+from core.store.cache import VersionedCache
 from core.store.database import Store, Transaction
-from core.store.tables import AuditRow, File, KeyValue
+from core.store.tables import AuditRow, File
 from core.text.formats import one_line
 from core.text.redaction import Redactor
 
 MOST_SKILLS, DESCRIPTION_CHARS = 200, 1024
-VERSION = "skills-version"
 
 
-class InstalledSkills(LifecycleHooks):
-    """Every change raises a version, and signals it. The periodic check makes good a lost signal."""
-
+class InstalledSkills(VersionedCache, LifecycleHooks):
     def __init__(
         self,
         config: Config,
@@ -40,29 +37,23 @@ class InstalledSkills(LifecycleHooks):
         parse: Parse,
         is_in_folder: Callable[[str | None, str], bool],
     ) -> None:
+        super().__init__(store, "skills-version")
         self.is_in_folder = is_in_folder
         self._config = config
-        self._store = store
         self._background = background
         self._redactor = redactor
         self._parse = parse
         self._by_team: Mapping[str, Mapping[str, str]] = {}  # replaced whole
-        self._version = 0.0
-        self._lock = threading.Lock()  # transactions run in several threads
-        store.signals.share("skills", self._changed)
 
     async def start(self) -> None:
-        await self._refresh()
+        await self.catch_up()
 
-    def check(self, tx: Transaction) -> None:
-        version = _version(tx)
-        with self._lock:
-            if version > self._version:
-                found: dict[str, dict[str, str]] = {}
-                listed = select(InstalledSkill.team, InstalledSkill.name, InstalledSkill.description)
-                for team, name, description in sorted(tx.exec(listed)):
-                    found.setdefault(team, {})[name] = description
-                self._by_team, self._version = found, version
+    def _replace(self, tx: Transaction) -> None:
+        found: dict[str, dict[str, str]] = {}
+        listed = select(InstalledSkill.team, InstalledSkill.name, InstalledSkill.description)
+        for team, name, description in sorted(tx.exec(listed)):
+            found.setdefault(team, {})[name] = description
+        self._by_team = found
 
     def descriptions(self, team: str | None) -> Mapping[str, str]:
         return self._by_team.get(team or "", {})
@@ -97,7 +88,7 @@ class InstalledSkills(LifecycleHooks):
         name = archive.document.name
         if self.is_in_folder(team or None, name):
             raise Refused("skill_archive.in_folder", name=name)
-        self._changing(tx)
+        self.changing(tx)
         if tx.value(InstalledSkill, "name", team=team, name=name):
             if not replace:
                 raise Refused("skill_archive.installed", "installed", name=name)
@@ -121,27 +112,16 @@ class InstalledSkills(LifecycleHooks):
 
     def remove(self, tx: Transaction, person: Person, team: str, name: str) -> None:
         _require_admin(person)
-        self._changing(tx)
+        self.changing(tx)
         if (row := tx.row(InstalledSkill, team=team, name=name)) is None:
             raise NotFound("skill_archive.none", name=name)
         tx.delete(row)
         _audit(tx, "skill_removed", {"team": team, "name": name}, person)
 
-    def _changing(self, tx: Transaction) -> None:
-        """Before any change. Such transactions then run one at a time."""
-        tx.advisory_lock(VERSION)
-        tx.put(KeyValue, {"name": VERSION}, value=_version(tx) + 1)
-        tx.after_commit(self._changed)
-
-    def _changed(self) -> None:
-        self._background.run_coalesced("skills", self._refresh)
-
-    async def _refresh(self) -> None:
-        await self._store.read_persistently(self.check)
-
-
-def _version(tx: Transaction) -> float:
-    return tx.value(KeyValue, "value", name=VERSION) or 0
+    def _outdated(self, version: float) -> None:
+        """`descriptions` cannot wait for a read."""
+        super()._outdated(version)
+        self._background.run_coalesced("skills", self.catch_up)
 
 
 def _require_admin(person: Person) -> None:
