@@ -87,6 +87,16 @@ def page(handler: Callable[[web.Request], Awaitable[web.StreamResponse]]) -> Han
     return handle
 
 
+@web.middleware
+async def show_missing_page(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Gives a browser a way back from a mistyped address."""
+    is_unknown = isinstance(request.match_info.http_exception, web.HTTPNotFound)
+    if not (is_unknown and "text/html" in request.headers.get("Accept", "")):
+        return await handler(request)
+    problem = wording.plain(language_of(request), "page.missing")
+    return render(request, "error.html", None, status=404, problem=problem)
+
+
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)  # a session's file has a policy of its own

@@ -20,7 +20,7 @@ from bot.web.console import Composer, Console
 from bot.web.grants import Grants
 from bot.web.language import DEFAULT_LANGUAGE
 from bot.web.login import Login
-from bot.web.pages import AUTH, FEATURE_FILES, STATIC, STATIC_PATH, ZONE, add_headers
+from bot.web.pages import AUTH, FEATURE_FILES, STATIC, STATIC_PATH, ZONE, add_headers, show_missing_page
 
 
 class Listener(NamedTuple):
@@ -53,6 +53,7 @@ def add_routes(app: web.Application, parts: Parts, settings: Settings) -> list[L
     site = Site(app, auth, api, Composer(parts.config, parts.model is not None, parts.command_table))
     app[DEFAULT_LANGUAGE] = parts.config.language
     app[ZONE] = parts.config.timezone.key
+    app.middlewares.append(show_missing_page)
     app.on_response_prepare.append(add_headers)
     app.on_shutdown.append(end_streams)
     _add_api(site, parts)

@@ -103,7 +103,8 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await expect(page.locator("#entries .artifact b").nth(1)).to_have_text("Calls")
     await page.go_back()
 
-    await page.get_by_role("link", name="Installed skills").click()
+    await page.get_by_label("Menu and sessions").click()
+    await page.get_by_role("link", name="Skills").click()
     await page.get_by_text("Files", exact=True).click()
     await expect(page.locator(".source")).to_contain_text("Compare with")
     await button(page, "Remove").click()

@@ -18,5 +18,5 @@ async def test_a_document_is_added_replaced_and_removed(page, world, ann):
         await expect(page.get_by_label("The document's text")).to_have_value(text)
     assert await fits(page)
     await button(page, "Remove").click()
-    await button(page, "Remove for good").click()
+    await button(page.get_by_role("dialog"), "Remove").click()
     await expect(page.get_by_text("Nothing yet.")).to_have_count(2)

@@ -40,6 +40,6 @@ async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, w
     assert await fits(page)
     await button(page, "Save").press("Enter")
     await expect(bob).to_contain_text("responder of payments, search")
-    for key in ("Tab", "Enter", "Shift+Tab", "Enter"):
+    for key in ("Tab", "Enter", "Tab", "Enter"):
         await page.keyboard.press(key)
     await expect(bob).to_have_count(0)

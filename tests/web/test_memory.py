@@ -30,7 +30,7 @@ async def test_a_note_is_found_edited_and_forgotten_by_keyboard(page, world, ann
     await expect(notes).to_contain_text("edited by ann")
     await expect(button(page, "Edit")).to_be_focused()
 
-    for key in ("Tab", "Enter", "Shift+Tab", "Enter"):
+    for key in ("Tab", "Enter", "Tab", "Enter"):
         await page.keyboard.press(key)
     await expect(page.get_by_text("No note matches.")).to_be_visible()
     assert (await ann("/memory/list"))["total"] == 53

@@ -33,6 +33,6 @@ async def test_a_schedule_is_run_paused_and_removed_by_keyboard(page, world, ann
     await expect(card).to_contain_text("sitrep_schedule_")
     assert await fits(page)
     await button(page, "Remove").press("Enter")
-    for key in ("Shift+Tab", "Enter"):
+    for key in ("Tab", "Enter"):
         await page.keyboard.press(key)
     await expect(page.get_by_text("No schedules yet.")).to_be_visible()

@@ -23,3 +23,14 @@ export function openDialog({ title, body, label, tone = "primary", submit }) {
   dialog("form", submit).open();
   return confirm;
 }
+
+/** For what cannot be undone. The focus starts on Cancel. `done` runs once the dialog has closed, so it may move the focus. */
+export function askFirst({ title, hint, label, submit, done }) {
+  const body = hint ? [element("p", { className: "hint" }, hint)] : [];
+  async function run() {
+    const result = await submit?.();
+    form.parentElement.close();
+    done?.(result);
+  }
+  const { form } = openDialog({ title, body, label, tone: "danger", submit: run });
+}

@@ -1,6 +1,6 @@
 // What the library's two pages share.
 
-import { field, openDialog } from "./form-dialog.js";
+import { askFirst, field, openDialog } from "./form-dialog.js";
 import { api, element, iconButton, say, toast } from "./page.js";
 
 const which = ({ session_id, id }) => ({ session_id, file_id: id });
@@ -21,16 +21,12 @@ function rename(artifact, done) {
 }
 
 function remove(artifact, done) {
-  openDialog({
+  askFirst({
     title: say("artifact_delete_sure", artifact),
-    body: [element("p", { className: "hint" }, say("artifact_delete_hint"))],
+    hint: say("artifact_delete_hint"),
     label: say("artifact_delete"),
-    tone: "danger",
-    async submit() {
-      await act(artifact, "session/artifact/delete");
-      toast(say("artifact_deleted", artifact));
-      done();
-    },
+    submit: () => act(artifact, "session/artifact/delete").then(() => toast(say("artifact_deleted", artifact))),
+    done,
   });
 }
 

@@ -1,7 +1,9 @@
-import { api, byId, isUnsure, kept, showProblem } from "./page.js";
+import { askFirst } from "./form-dialog.js";
+import { onSubmit } from "./forms.js";
+import { api, byId, isUnsure, kept, say } from "./page.js";
 import { keepTyped } from "./typing.js";
 
-const [form, name, text, problem, remove] = ["document", "document-name", "document-text", "document-problem", "document-remove"].map(byId);
+const [form, name, text, remove] = ["document", "document-name", "document-text", "document-remove"].map(byId);
 const here = location.pathname + location.search;
 // An edit goes with the text that it began from, so that a save still notices someone else's.
 const base = kept.get(`base:${here}`) ?? { text: text.defaultValue };
@@ -19,18 +21,12 @@ async function send(route, more) {
     forgetTyped();
     location.assign("/knowledge");
   } catch (error) {
-    showProblem(problem, error.message);
     if (!isUnsure(error)) forgetTyped(); // so that a reload shows the text as it is now
+    throw error;
   }
 }
 
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  send("save", { text: text.value, old_text: base.text });
-});
-
-// The first press only asks whether it is meant.
-remove?.addEventListener("click", () => {
-  if (remove.textContent === remove.dataset.confirm) send("remove");
-  else remove.textContent = remove.dataset.confirm;
-});
+onSubmit(form, () => send("save", { text: text.value, old_text: base.text }));
+remove?.addEventListener("click", () =>
+  askFirst({ title: say("knowledge_remove_sure", { name: name.value }), label: remove.textContent, submit: () => send("remove") }),
+);

@@ -1,24 +1,16 @@
+import { askFirst } from "./form-dialog.js";
 import { day } from "./formats.js";
-import { api, badge, button, byId, element, isComposing, report, say, showProblem, toast } from "./page.js";
+import { onSubmit } from "./forms.js";
+import { api, badge, button, byId, element, isComposing, report, say, toast } from "./page.js";
 
 const buttons = (...all) => element("div", { className: "buttons" }, ...all);
 
-function onSubmit(form, work) {
-  const problem = form.querySelector(".problem");
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = true;
-    showProblem(problem);
-    const entered = new FormData(form);
-    await work({ role: entered.get("role"), teams: entered.getAll("teams") }, entered).catch((error) => showProblem(problem, error.message));
-    form.ariaBusy = null;
-  });
-}
+const rightsIn = (form) => ({ role: form.elements.role.value, teams: new FormData(form).getAll("teams") });
+
+const act = async (route, body, member) => show(await api(route, body), member);
 
 /** The focus goes back to that member's row, or to the list if it is gone. */
-async function act(route, body, member) {
-  const { message } = await api(route, body);
+async function show({ message }, member) {
   toast(message);
   await load().catch(() => location.reload()); // they may have given up being an admin
   const own = [...byId("members").children].find((node) => node.member === member);
@@ -46,34 +38,26 @@ function memberRow(each) {
   const first = each.suspended
     ? button(say("member_confirm"), tap("member/set", { member, role, teams }, member), "primary")
     : button(say("member_edit"), () => edit(each, controls));
-  const controls = buttons(first, button(say("member_remove"), () => remove(each, controls), "quiet"));
+  const controls = buttons(first, button(say("member_remove"), () => remove(each), "danger"));
   node.append(each.from_settings ? badge(say("member_fixed")) : controls);
   return node;
 }
 
-/** Puts it in the place of the row's buttons, until it is cancelled. Returns what cancels it. */
-function open(node, controls) {
-  const opener = document.activeElement;
-  const cancel = () => (node.replaceWith(controls), opener.focus());
-  node.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && cancel());
-  controls.replaceWith(node);
-  return cancel;
-}
-
 function edit({ member, role, teams }, controls) {
   const form = byId("edit-member").content.firstElementChild.cloneNode(true);
-  form.addEventListener("reset", open(form, controls));
+  const cancel = () => (form.replaceWith(controls), controls.firstElementChild.focus());
+  form.addEventListener("reset", cancel);
+  form.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && cancel());
+  controls.replaceWith(form);
   form.elements.role.value = role;
   for (const box of form.querySelectorAll("[name=teams]")) box.checked = teams.includes(box.value);
-  onSubmit(form, (rights) => act("member/set", { member, ...rights }, member));
+  onSubmit(form, () => act("member/set", { member, ...rightsIn(form) }, member));
   form.elements.role.focus();
 }
 
-function remove({ member, name }, controls) {
-  const sure = buttons(button(say("member_remove_sure", { name }), tap("member/set", { member, role: null }), "danger"));
-  const back = button(say("member_cancel"), open(sure, controls));
-  sure.append(back);
-  back.focus();
+function remove({ member, name }) {
+  const submit = () => api("member/set", { member, role: null });
+  askFirst({ title: say("member_remove_sure", { name }), label: say("member_remove"), submit, done: show });
 }
 
 async function load() {
@@ -91,12 +75,13 @@ async function load() {
 
 const [adding, asking] = ["add-member", "ask-access"].map(byId);
 if (byId("members")) load().catch(report);
-if (asking) onSubmit(asking, async (rights) => toast((await api("member/ask", rights)).message));
+if (asking) onSubmit(asking, async () => toast((await api("member/ask", rightsIn(asking))).message));
 if (adding) {
-  onSubmit(adding, async (rights, entered) => {
+  onSubmit(adding, async () => {
+    const entered = new FormData(adding);
     const user = entered.get("user").trim();
     const member = /[:：]/.test(user) ? user : `${entered.get("platform")}:${user}`;
-    await act("member/add", { member, name: entered.get("name"), ...rights }, member);
+    await act("member/add", { member, name: entered.get("name"), ...rightsIn(adding) }, member);
     adding.reset();
   });
 }

@@ -1,6 +1,8 @@
+import { askFirst } from "./form-dialog.js";
 import { day } from "./formats.js";
-import { api, badge, button, byId, debounced, element, isComposing, report, say, showProblem, toast } from "./page.js";
-import { keepTyped } from "./typing.js";
+import { onSubmit } from "./forms.js";
+import { api, badge, button, byId, debounced, element, isComposing, report, say, toast } from "./page.js";
+import { hasTyped, keepTyped } from "./typing.js";
 
 const TONES = { person: "attention", team: "working", everyone: "plain" };
 const [search, scope, list, count, more] = ["note-search", "note-scope", "notes", "note-count", "more-notes"].map(byId);
@@ -29,7 +31,7 @@ function drawCount() {
 
 function row(note) {
   const node = element("article", { className: "note", tabIndex: -1, ariaLabel: `#${note.note_id}` });
-  show(node, note);
+  (note.may_change && hasTyped(`note:${note.note_id}`) ? edit : show)(node, note);
   return node;
 }
 
@@ -56,23 +58,6 @@ function show(node, note) {
   return buttons;
 }
 
-/** Puts a form in the note's place. Returns its Cancel button. */
-function ask(node, note, content, submit, work, cancel) {
-  const problem = element("p", { className: "problem", role: "alert", hidden: true });
-  const back = button(say("note_cancel"), cancel);
-  const form = element("form", {}, ...content, problem, element("div", { className: "buttons" }, submit, back));
-  form.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && cancel());
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = true;
-    await work().catch((error) => showProblem(problem, error.message));
-    form.ariaBusy = null;
-  });
-  node.replaceChildren(heading(note), form);
-  return back;
-}
-
 function edit(node, note) {
   const text = element("textarea", { value: note.text, rows: 5, ariaLabel: say("note_text") });
   const forgetTyped = keepTyped(text, `note:${note.note_id}`);
@@ -85,21 +70,25 @@ function edit(node, note) {
     end(saved);
     toast(say("note_saved"));
   }
-  ask(node, note, [text], element("button", { className: "primary" }, say("note_save")), save, () => end());
+  const problem = element("p", { className: "problem", role: "alert", hidden: true });
+  const buttons = [element("button", { className: "primary" }, say("note_save")), button(say("cancel"), () => end())];
+  const form = element("form", {}, text, problem, element("div", { className: "buttons" }, ...buttons));
+  form.addEventListener("keydown", (event) => event.key === "Escape" && !isComposing(event) && end());
+  onSubmit(form, save);
+  node.replaceChildren(heading(note), form);
   text.focus();
 }
 
-function forget(node, note) {
-  async function remove() {
-    await api("memory/forget", { note_id: note.note_id });
+function forget(node, { note_id, text }) {
+  function done() {
     (node.nextElementSibling ?? node.previousElementSibling ?? search).focus();
     node.remove();
     found.total -= 1;
     drawCount();
     toast(say("note_forgotten"));
   }
-  const submit = element("button", { className: "danger" }, say("note_forget_for_good"));
-  ask(node, note, [element("p", {}, note.text)], submit, remove, () => show(node, note)[1].focus()).focus();
+  const submit = () => api("memory/forget", { note_id });
+  askFirst({ title: say("note_forget_sure"), hint: text, label: say("note_forget"), submit, done });
 }
 
 const reload = () => load().catch(report);

@@ -1,4 +1,6 @@
+import { askFirst } from "./form-dialog.js";
 import { moment } from "./formats.js";
+import { onSubmit } from "./forms.js";
 import { api, byId, drawList, element, kept, redraw, report, say, showProblem, toast } from "./page.js";
 import { keepTyped } from "./typing.js";
 
@@ -123,29 +125,28 @@ editor.addEventListener("submit", (event) => {
   save(base);
 });
 byId("save-over").addEventListener("click", (event) => save(Number(event.target.value)));
-byId("discard").addEventListener("click", () => (!kept.get(UNSAVED) || confirm(say("postmortem_discard"))) && stopEditing());
-
-byId("redraft").addEventListener("click", async () => {
-  const { version } = view;
-  const isEdited = view.versions.find((each) => each.incident === view.incident)?.editor;
-  if (isEdited && !confirm(say("postmortem_replace", { version }))) return;
-  await api("postmortem/draft", { incident, version }).then((made) => made.version === version && toast(say("postmortem_current")), report);
-  await load().catch(report);
+byId("discard").addEventListener("click", () => {
+  if (kept.get(UNSAVED)) askFirst({ title: say("postmortem_discard"), label: say("postmortem_discard_them"), done: stopEditing });
+  else stopEditing();
 });
 
-newItem.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const { text, owner } = newItem.elements;
-  try {
-    await api("action-item/add", { incident, text: text.value, owner: owner.value });
-    newItem.reset();
-    for (const forget of forgets) forget();
-    text.focus();
-    showProblem(newItem.lastElementChild);
-    await load();
-  } catch (error) {
-    showProblem(newItem.lastElementChild, error.message);
+byId("redraft").addEventListener("click", () => {
+  const { version } = view;
+  async function submit() {
+    await api("postmortem/draft", { incident, version }).then((made) => made.version === version && toast(say("postmortem_current")), report);
+    await load().catch(report);
   }
+  const isEdited = view.versions.find((each) => each.incident === view.incident)?.editor;
+  if (isEdited) askFirst({ title: say("postmortem_replace", { version }), label: say("postmortem_redraft"), submit });
+  else submit();
+});
+
+onSubmit(newItem, async () => {
+  const { text, owner } = newItem.elements;
+  await api("action-item/add", { incident, text: text.value, owner: owner.value });
+  newItem.reset();
+  text.focus();
+  await load();
 });
 
 load().then(() => {

@@ -1,5 +1,6 @@
+import { askFirst } from "./form-dialog.js";
 import { moment } from "./formats.js";
-import { api, badge, button, byId, copy, element, report, say, showProblem, toast } from "./page.js";
+import { api, badge, button, byId, copy, element, report, say, toast } from "./page.js";
 
 const TONES = { open: "working", reported: "good", failed: "bad", skipped: "attention" };
 const list = byId("schedules");
@@ -18,7 +19,7 @@ function card(schedule) {
   ].filter(Boolean);
   const facts = [
     [say("schedule_next"), schedule.next_at && moment(schedule.next_at)],
-    [say("schedule_times"), `${schedule.cron} · ${schedule.timezone}`],
+    [say("schedule_times"), element("span", {}, element("code", {}, schedule.cron), ` ${schedule.timezone}`)],
     [say("schedule_chats"), schedule.chats.join(", ") || say("schedule_page")],
     [say("schedule_where"), [schedule.environment, schedule.team].filter(Boolean).join(" · ")],
     [say("schedule_maker"), schedule.maker],
@@ -57,11 +58,10 @@ function showActions(controls, schedule) {
   const buttons = fitting
     .filter((action) => schedule.actions.includes(action))
     .map((action) => {
-      const node = button(say(`schedule_${action}`), () => (isFinal(action) ? confirm : act)(controls, schedule, action));
+      const node = button(say(`schedule_${action}`), () => act(controls, schedule, action, isFinal(action)), action === "remove" ? "danger" : "");
       node.name = action;
       return node;
     });
-  controls.onkeydown = null;
   controls.replaceChildren(element("div", { className: "buttons" }, ...buttons));
 }
 
@@ -70,35 +70,19 @@ function focus(controls, action) {
   (controls?.querySelector(`[name=${name}]`) ?? controls?.querySelector("button") ?? list).focus();
 }
 
-function confirm(controls, schedule, action) {
-  function cancel() {
-    showActions(controls, schedule);
-    focus(controls, action);
-  }
-  const back = button(say("schedule_cancel"), cancel);
-  const go = button(say(`schedule_${action}`), () => act(controls, schedule, action), "danger");
-  controls.replaceChildren(element("p", { role: "alert" }, say(`schedule_sure_${action}`)), element("div", { className: "buttons" }, go, back));
-  controls.onkeydown = (event) => {
-    if (event.key === "Escape") cancel();
-  };
-  back.focus();
-}
-
-async function act(controls, schedule, action) {
+async function act(controls, schedule, action, isFinal) {
   if (controls.ariaBusy) return;
-  controls.ariaBusy = true;
-  try {
-    const { token } = await api("schedule/control", { schedule_id: schedule.schedule_id, action });
+  const submit = () => api("schedule/control", { schedule_id: schedule.schedule_id, action });
+  async function done({ token }) {
     if (token) return showToken(controls, schedule, token);
-    await load();
-    focus(byId(controls.id), action);
     toast(say("schedule_done"));
-  } catch (error) {
-    const problem = controls.querySelector(".problem") ?? controls.appendChild(element("p", { className: "problem", role: "alert" }));
-    showProblem(problem, error.message);
-  } finally {
-    controls.ariaBusy = null;
+    await load().catch(report);
+    focus(byId(controls.id), action);
   }
+  if (isFinal) return askFirst({ title: schedule.name, hint: say(`schedule_sure_${action}`), label: say(`schedule_${action}`), submit, done });
+  controls.ariaBusy = true;
+  await submit().then(done, report);
+  controls.ariaBusy = null;
 }
 
 function showToken(controls, schedule, token) {

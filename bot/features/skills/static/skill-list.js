@@ -1,6 +1,6 @@
 // The installed skills.
 
-import { openDialog } from "./form-dialog.js";
+import { askFirst } from "./form-dialog.js";
 import { clock } from "./formats.js";
 import { api, button, byId, element, report, say } from "./page.js";
 import { skillFiles } from "./skill-archive.js";
@@ -8,11 +8,10 @@ import { skillFiles } from "./skill-archive.js";
 const list = byId("skills");
 
 function remove({ team, name }) {
-  openDialog({
+  askFirst({
     title: say("skill_remove_sure", { name }),
-    body: [element("p", { className: "hint" }, say("skill_remove_hint"))],
+    hint: say("skill_remove_hint"),
     label: say("skill_remove"),
-    tone: "danger",
     submit: () => api("skill/remove", { team, name }).then(read),
   });
 }

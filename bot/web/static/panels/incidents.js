@@ -23,7 +23,6 @@ function drawRow(row, incident) {
       element("small", {}, state_line),
       held_back && badge(say("held_back"), "attention"),
     ),
-    team && badge(team),
-    element("small", {}, age(opened_at)),
+    element("span", { className: "aside" }, team && badge(team), element("small", {}, age(opened_at))),
   ]);
 }

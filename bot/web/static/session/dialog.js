@@ -1,6 +1,7 @@
 // A dialog whose form does one thing, and shows why if that is refused.
 
 import { closeOnBack, forgetOnBack } from "../back.js";
+import { attempt, onSubmit } from "../forms.js";
 import { byId, showProblem } from "../page.js";
 
 export function dialog(name, submit) {
@@ -8,26 +9,15 @@ export function dialog(name, submit) {
   const form = node.firstElementChild;
   const problem = form.querySelector(":scope > .problem");
 
-  async function attempt(work) {
-    if (form.ariaBusy) return;
-    form.ariaBusy = true;
-    try {
-      await work();
-      node.close();
-    } catch (error) {
-      showProblem(problem, error.message);
-    } finally {
-      form.ariaBusy = null;
-    }
-  }
+  const closingAfter = (work) => async () => {
+    await work();
+    node.close();
+  };
 
   const close = () => node.close();
   node.addEventListener("close", () => node.open || forgetOnBack(close));
   node.addEventListener("click", ({ target }) => target.closest(".closes") && node.close());
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    attempt(submit);
-  });
+  onSubmit(form, closingAfter(submit));
 
   function open() {
     showProblem(problem);
@@ -35,5 +25,5 @@ export function dialog(name, submit) {
     closeOnBack(close);
   }
 
-  return { form, open, attempt };
+  return { form, open, attempt: (work) => attempt(form, closingAfter(work)) };
 }
