@@ -66,7 +66,7 @@ class Store:
         self._read_engine = _sqlite_reader(url) if self.is_sqlite else self.engine
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else 4, "store")
         self._readers = ThreadPoolExecutor(READERS, "store-read")
-        self._queue = WorkQueue()
+        self._writes, self._reads = WorkQueue(), WorkQueue()
         self._waiting = 0
         self.signals = Signals()
 
@@ -76,13 +76,14 @@ class Store:
         return self._waiting >= BUSY_WAITING
 
     async def run(self, work: Callable[[Transaction], T], *, urgent: bool = False) -> T:
-        """Run `work` in one transaction. Once begun, it goes on to its end even if the caller is cancelled.
+        """Run `work` in one transaction. If the caller is cancelled, it may still be committed.
 
+        It may run more than once, so it makes its new rows itself and leaves all else to `tx.after_commit`.
         What is `urgent` goes before all else that waits, so that an overloaded gateway still acknowledges.
         """
         if self._waiting >= MOST_WAITING:
             raise StoreError("too many transactions are waiting")
-        self._queue.put(queued := Work(work, urgent=urgent))
+        self._writes.put(queued := Work(work, urgent=urgent))
         self._writers.submit(self._write_together if self.is_sqlite else self._write_next)
         self._waiting += 1
         try:
@@ -92,7 +93,8 @@ class Store:
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         """Run `work` on a snapshot. It cannot write, takes no lock and waits for no writer."""
-        self._readers.submit(_run_alone, self._read, queued := Work(work))
+        self._reads.put(queued := Work(work))
+        self._readers.submit(_run_next, self._reads, self._read)
         return cast(T, await _outcome(queued))
 
     async def run_persistently(
@@ -148,18 +150,19 @@ class Store:
             schema.update(connection)
 
     def close(self) -> None:
-        for threads in (self._writers, self._readers):
+        for threads, queue in ((self._writers, self._writes), (self._readers, self._reads)):
             threads.shutdown(cancel_futures=True)
+            while work := queue.take():  # or its caller would wait for good
+                work.result.cancel()
         self._read_engine.dispose()
         self.engine.dispose()
 
     def _write_together(self) -> None:
-        if finished := commit_waiting(self.engine, self._queue):
+        if finished := commit_waiting(self.engine, self._writes):
             _hand_back(finished)
 
     def _write_next(self) -> None:
-        if work := self._queue.take():
-            _run_alone(self._write_to_postgresql, work)
+        _run_next(self._writes, self._write_to_postgresql)
 
     def _write_to_postgresql(self, work: Work) -> None:
         is_slow, began = False, math.inf
@@ -212,8 +215,8 @@ def isolated(tx: Transaction, what: str) -> Iterator[None]:
         log.exception("Could not deal with %s", what)
 
 
-def _run_alone(transact: Callable[[Work], None], work: Work) -> None:
-    if not work.result.cancelled():
+def _run_next(queue: WorkQueue, transact: Callable[[Work], None]) -> None:
+    if work := queue.take():
         try:
             transact(work)
         except BaseException as error:

@@ -27,8 +27,8 @@ def differences(tx):
 
 
 @pytest.fixture
-def empty(tmp_path, either_database):
-    with closing(Store(either_database or f"sqlite:///{tmp_path}/sitrep.db")) as store:
+def empty(tmp_path, either_empty_database):
+    with closing(Store(either_empty_database or f"sqlite:///{tmp_path}/sitrep.db")) as store:
         yield store
 
 
@@ -112,3 +112,11 @@ async def test_a_failed_transaction_keeps_nothing_and_spares_those_beside_it(sto
     assert (before, after) == ("before", "after") and isinstance(bad, Exception)
     kept = await store.run(lambda tx: [name for name in ("before", "bad", "after") if tx.get(KeyValue, name)])
     assert kept == sorted(called, reverse=True) == ["before", "after"]
+
+
+async def test_closing_leaves_no_caller_waiting(store):
+    callers = [asyncio.create_task(use(lambda _: None)) for use in (store.run, store.read) * 500]
+    await asyncio.sleep(0)
+    store.close()
+    _, waiting = await asyncio.wait(callers, timeout=30)
+    assert not waiting
