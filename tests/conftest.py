@@ -11,9 +11,9 @@ from tests.standins.base import until
 from tests.standins.model import Call
 from tests.world import world_of
 
-# The machine's own settings and proxies must not reach a gateway under test.
+# The machine's own settings, authorities and proxies must not reach a gateway under test.
 for variable in list(os.environ):
-    if variable.upper().startswith("SITREP_") or variable.upper().endswith("_PROXY"):
+    if variable.upper().startswith(("SITREP_", "SSL_CERT_")) or variable.upper().endswith("_PROXY"):
         del os.environ[variable]
 os.environ["PATH"] = needs.search_path()
 
@@ -41,13 +41,21 @@ def database_server():
 
 @pytest.fixture
 def database_url(database_server):
-    return database_server.new_database()
+    return database_server.migrated_database()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def either_database(request):
     """A `database_url`, or None for SQLite."""
     return request.getfixturevalue("database_url") if request.param == "postgresql" else None
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_empty_database(request):
+    """Like `either_database`, with no tables yet."""
+    return (
+        request.getfixturevalue("database_server").new_database() if request.param == "postgresql" else None
+    )
 
 
 class Gate:

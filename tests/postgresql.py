@@ -3,11 +3,14 @@
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
+from dbos import DBOS
 
+from core.store.database import Store
 from tests import needs
 from tests.gateway import free_port
 from tests.world import word
@@ -34,10 +37,21 @@ class PostgreSQL:
     def url(self, database="postgres"):
         return f"postgresql://sitrep@127.0.0.1:{self._port}/{database}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         with psycopg.connect(self.url(), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {(name := word())}")
+            admin.execute(f"CREATE DATABASE {(name := word())} TEMPLATE {template}")
         return self.url(name)
+
+    def migrated_database(self):
+        """A copy, since making the tables would be half of most tests' work."""
+        return self.new_database(self._template)
+
+    @cached_property
+    def _template(self):
+        with closing(Store(url := self.new_database())) as store:
+            store.migrate()
+        DBOS.migrate(url)
+        return url.rpartition("/")[2]
 
     def _run(self, program, *arguments):
         command = [self.programs / program, "-D", f"{self._folder}/data", *arguments]

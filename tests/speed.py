@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import ssl
 import time
 from contextlib import redirect_stdout, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,8 +19,11 @@ from hypothesis.internal.conjecture import providers
 from sqlalchemy.util import LRUCache
 
 from core.runtime.engine import QUEUE, Engine
-from tests.standins.model import Say
-from tests.world import word, world_of
+from tests.flows import alerting, asking
+from tests.standins.model import Call, Say
+from tests.world import STANDINS, word, world_of
+
+LARGE_MODULES = ["adapters.agents.anthropic_messages", "adapters.agents.responses"]
 
 
 class SharedStatements(LRUCache):
@@ -32,7 +37,7 @@ class SharedStatements(LRUCache):
 
 
 _create_engine = partial(
-    sqlalchemy.create_engine, execution_options={"compiled_cache": SharedStatements(2000)}
+    sqlalchemy.create_engine, execution_options={"compiled_cache": SharedStatements(5000)}
 )
 
 
@@ -44,10 +49,20 @@ def apply(monkeypatch):
     if "HYPOTHESIS_PROFILE" not in os.environ:  # it would parse all our source, for constants to try
         monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
     monkeypatch.setattr(Engine, "schedule", _on_time(Engine.schedule))
+    monkeypatch.setattr(
+        "dbos._dbos.dynamic_scheduler_loop", lambda *_: None
+    )  # it polls for what we never set
+    monkeypatch.setattr(ssl.SSLContext, "set_default_verify_paths", _trust_only_the_tests_authority)
 
 
-def warm_up():
-    """Answer one question. A first start and turn import, build and compile what later ones reuse."""
+def _trust_only_the_tests_authority(context):
+    """No test meets a public one, and reading them all would be a fifth of each gateway's start."""
+    if file := os.environ.get("SSL_CERT_FILE"):
+        context.load_verify_locations(file)
+
+
+def warm_up(thoroughly):
+    """A first start and turn import, build and compile what later ones reuse. Each fork would do it anew."""
 
     async def answer(folder):
         async with world_of(Path(folder), "slack") as world:
@@ -55,10 +70,24 @@ def warm_up():
             await world.ask(Say(said := word()))
             await world.seen_once(said)
 
+    async def resolve_an_incident(folder):
+        async with world_of(Path(folder), *STANDINS) as world:
+            world.model.script(
+                Call("list_files"), asking.TOUCH, Say("It is the pool [T1]."), key=alerting.NAME
+            )
+            await alerting.start(world)
+            await alerting.fire(world)
+            await world.im.click(await world.card_with("Allow"), "Allow")
+            await world.settled()
+            await alerting.fire(world, alerting.cleared())
+            await world.command("/resolve INC-1")
+
     with pytest.MonkeyPatch.context() as monkeypatch, TemporaryDirectory() as folder, redirect_stdout(None):
         apply(monkeypatch)
         with suppress(Exception):  # the tests will say what is wrong
-            asyncio.run(answer(folder))
+            asyncio.run((resolve_an_incident if thoroughly else answer)(folder))
+    for name in LARGE_MODULES if thoroughly else ():
+        import_module(name)
 
 
 def _on_time(schedule):

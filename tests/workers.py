@@ -10,13 +10,13 @@ import traceback
 import warnings
 from collections import defaultdict
 from importlib import import_module
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from multiprocessing import Pipe, Value
 from multiprocessing.connection import wait
 
 import pytest
 
-BROWSERS = 3
+BROWSERS, DATABASES = 3, 3
 # What a fixture or a marker adds to a test. It only decides the order.
 ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "asyncio": 0.3}
 
@@ -34,7 +34,7 @@ def pytest_runtestloop(session):
     if option.collectonly or session.testsfailed:
         return None
     if any("world" in item.fixturenames for item in session.items):
-        import_module("tests.speed").warm_up()  # once, for all forks
+        import_module("tests.speed").warm_up(thoroughly=bool(option.workers))
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()
@@ -88,13 +88,18 @@ def _run_in_workers(session):
 
 
 def _batches(items):
-    """A file's tests stay together, for its fixtures' sake, and so do those that share a browser.
+    """A file's tests stay together, for its fixtures' sake, and so do those that share a server or browser.
 
     The longest go first, so that the run ends with short ones and no core idles.
     """
-    batches = defaultdict(list)
+    batches, turn = defaultdict(list), count()
     for number, item in enumerate(items):
-        batches[number % BROWSERS if "browser" in item.fixturenames else item.path].append(item)
+        if "browser" in item.fixturenames:
+            batches["browser", number % BROWSERS].append(item)
+        elif "database_server" in item.fixturenames or "[postgresql" in item.name:
+            batches["database", next(turn) % DATABASES].append(item)
+        else:
+            batches[item.path].append(item)
 
     return sorted(batches.values(), key=lambda batch: -sum(map(_rough_seconds, batch)))
 

@@ -20,11 +20,15 @@ from adapters.agents.settings import EndpointSettings
 from core.contracts.model import Prompt, Reply, Request
 from core.runtime.network import proxy_for
 
+_warmed_up = set[str]()  # once for each wire format, however many models share it
+
 
 def open_endpoint(settings: EndpointSettings) -> "Endpoint":
     with _without_sdk_variables(), ThreadPoolExecutor(1) as thread:  # this thread may have a loop already
         _, stream = _wire(settings)
-        thread.submit(asyncio.run, _warm_up(settings, stream)).result()
+        if stream not in _warmed_up:
+            thread.submit(asyncio.run, _warm_up(settings, stream)).result()
+            _warmed_up.add(stream)
         return Endpoint(settings)
 
 

@@ -47,8 +47,8 @@ def fill(tx):
 
 
 @pytest.mark.parametrize("made_by", [None, "0006"])
-def test_words_are_found_as_people_type_them(tmp_path, either_database, made_by):
-    with closing(Store(either_database or f"sqlite:///{tmp_path}/sitrep.db")) as store:
+def test_words_are_found_as_people_type_them(tmp_path, either_empty_database, made_by):
+    with closing(Store(either_empty_database or f"sqlite:///{tmp_path}/sitrep.db")) as store:
         if made_by:
             with store.engine.begin() as connection:
                 schema.upgrade(connection, made_by)

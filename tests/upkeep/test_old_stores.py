@@ -139,9 +139,9 @@ async def open_whole(url):
 
 
 @for_each_release
-async def test_a_store_opens_whole_and_its_work_goes_on(release, either_database, world):
-    load(release / ("postgresql" if either_database else "sqlite"), world, either_database)
-    await open_whole(either_database or f"sqlite:///{world.folder}/gateway/data/sitrep.db")
+async def test_a_store_opens_whole_and_its_work_goes_on(release, either_empty_database, world):
+    load(release / ("postgresql" if either_empty_database else "sqlite"), world, either_empty_database)
+    await open_whole(either_empty_database or f"sqlite:///{world.folder}/gateway/data/sitrep.db")
     prompts = (
         "Stream slowly",
         "Think slowly",
@@ -158,7 +158,7 @@ async def test_a_store_opens_whole_and_its_work_goes_on(release, either_database
     (world.folder / "work" / "rolled-out").touch()
 
     async with Agent() as agent:
-        gateway = await make_store.start(world, agent, database_url=either_database)
+        gateway = await make_store.start(world, agent, database_url=either_empty_database)
         for key in (*prompts, "Diagnose INC-2"):
             await world.seen(answers[key])
         for text in (
@@ -210,14 +210,16 @@ async def test_a_store_opens_whole_and_its_work_goes_on(release, either_database
 
 
 @for_each_release
-async def test_a_backup_restores_whole(release, either_database, tmp_path):
-    with tarfile.open(release / ("postgresql" if either_database else "sqlite") / "backup.tar.gz") as archive:
+async def test_a_backup_restores_whole(release, either_empty_database, tmp_path):
+    with tarfile.open(
+        release / ("postgresql" if either_empty_database else "sqlite") / "backup.tar.gz"
+    ) as archive:
         archive.extractall(tmp_path / "backup", filter="data")
-    gateway = Gateway(tmp_path / "gateway", {"database_url": either_database})
+    gateway = Gateway(tmp_path / "gateway", {"database_url": either_empty_database})
     write_settings(gateway.file, gateway.settings)
     status, output = await sitrep(gateway, "restore", tmp_path / "backup")
     assert status == 0, output
-    assert len(await open_whole(either_database or f"sqlite:///{gateway.database}")) == 2
+    assert len(await open_whole(either_empty_database or f"sqlite:///{gateway.database}")) == 2
 
 
 def test_stored_names_stay_as_they_are():

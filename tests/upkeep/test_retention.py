@@ -43,13 +43,13 @@ def a_week_passes(tx):
             tx.exec(update(table).values({name: table.c[name] - 7 * 86400}))
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
 @pytest.mark.needs("bwrap")
-async def test_only_what_is_old_and_over_is_pruned(database, world, request, monkeypatch):
-    url = request.getfixturevalue("database_url") if database == "postgresql" else None
+async def test_only_what_is_old_and_over_is_pruned(either_database, world, monkeypatch):
     monkeypatch.setattr("core.store.database.PAGE_ROWS", 7)
     environments = {"local": {"workdir": str(world.folder / "local")}, "box": {"kind": "sandbox"}}
-    gateway = await alerting.start(world, environments=environments, database_url=url, retention={"days": 5})
+    gateway = await alerting.start(
+        world, environments=environments, database_url=either_database, retention={"days": 5}
+    )
     run, workspaces = gateway.core.store.run, gateway.core.config.workspaces
 
     await world.im.say("/env box", direct=True)
