@@ -123,8 +123,11 @@ class TaskEnding:
         """Of a command that was stopped. In its result, it follows the line that says by whom."""
         for found in tx.rows(TaskRow, id=id, state="stopped"):
             session = sessions.lock(tx, found.session_id)
-            result = f"{found.result}\n{text}"
-            if "\n" not in found.result and tx.change(TaskRow, {"id": id}, result=result):
+            grown = {
+                "result": f"{found.result}\n{text}",
+                "output_at": time.time(),
+            }  # an open panel rereads it
+            if "\n" not in found.result and tx.change(TaskRow, {"id": id}, **grown):
                 note_output(session, f"The task {found.job.title!r}", text)
                 tx.after_commit(self.watchers.wake, session.id)
 
