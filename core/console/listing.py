@@ -16,9 +16,10 @@ from core.contracts.config import Config
 from core.contracts.values import Value
 from core.plugin import ViewHooks
 from core.sessions.access import Viewer, readable_conditions
+from core.sessions.log import HAPPENED
 from core.store.database import Transaction
 from core.store.search.matching import contains
-from core.store.tables import InboxMessage, Reader, Session
+from core.store.tables import Event, InboxMessage, Reader, Session
 from core.text.redaction import Redactor
 
 MOST_PINNED = 100
@@ -132,7 +133,8 @@ class SessionList:
     def _conditions(self, viewer: Viewer, wanted: Filter) -> Iterator[ColumnElement[bool]]:
         yield or_(Session.title != "", Session.entry_kind != "im")  # a chat may hold only a binding
         for word in self.redactor.redact(wanted.search).split():
-            yield contains(col(Session.title), word)
+            titled = contains(col(Session.title), word)
+            yield or_(titled, _has_checked()) if word.casefold().removeprefix("/") == "check" else titled
         if wanted.scope == "personal":
             yield col(Session.audience) == "creator"
         elif wanted.scope == "team":
@@ -144,6 +146,12 @@ class SessionList:
             yield col(Session.archived) == (wanted.status == "archived")
         if wanted.recent != "all":
             yield col(Session.updated_at) > time.time() - RECENT_DAYS[wanted.recent] * 86400
+
+
+def _has_checked() -> ColumnElement[bool]:
+    """Someone ran `/check` in it, whatever its title is now."""
+    marks = select(Event.seq).where(Event.session_id == Session.id, Event.kind == HAPPENED)
+    return marks.where(col(Event.data)["what"].as_string() == "checked").exists()
 
 
 def _latest(

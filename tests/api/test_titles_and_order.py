@@ -5,6 +5,7 @@ import asyncio
 from core.console.titles import Titles
 from tests.api.client import Client, start
 from tests.flows.asking import TOUCH
+from tests.standins.base import eventually
 from tests.standins.model import Calls, Say
 
 
@@ -18,6 +19,9 @@ async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world, 
         while (title := (await ann("get", session))["title"]) != "A short summary":
             assert "check" not in title
     monkeypatch.setattr(Titles, "request", lambda *_: None)
+
+    await ann.new()
+    assert await eventually(lambda: ann.listed(search="/Check")) == [session]  # once it has measured
 
     async def rewound(turn):
         text = world.model.script(Say("Slow and steady.", pieces=2, gap=600))
