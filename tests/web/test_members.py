@@ -12,6 +12,8 @@ async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, w
     await visit(page, world, name="ada")
     await page.goto(f"{world.gateway.url}/members")
     await page.get_by_label("Their id").fill(world.im.user_id("bob"))
+    await page.reload()
+    await expect(page.get_by_label("Their id")).to_have_value(world.im.user_id("bob"))
     await page.locator("#add-member").get_by_label("Role").select_option("member")
     await page.get_by_label("Their id").press("Enter")
     bob = page.locator("#members").get_by_role("group", name="bob")

@@ -65,7 +65,12 @@ async def test_typing_is_kept_and_withdraw_archive_and_back_can_be_taken_back(pa
     await expect(page.locator("#side")).to_be_hidden()
     assert page.url.endswith(session) and await fits(page)
 
-    await ann("rename", session, title="Ärger")
+    await choose(page, "Rename")
+    await page.fill("#new-title", "Ärger")
+    await page.reload()
+    await expect(page.locator("#new-title")).to_have_value("Ärger")
+    await page.press("#new-title", "Enter")
+    await expect(page.locator("#title")).to_have_text("Ärger")
     await choose(page, "Archive")
     await expect(page.locator("#standing")).to_contain_text("Archived")
     await button(page, "Undo").click()

@@ -2,6 +2,7 @@ import { askFirst } from "./form-dialog.js";
 import { day } from "./formats.js";
 import { onSubmit } from "./forms.js";
 import { api, badge, button, byId, element, isComposing, report, say, toast } from "./page.js";
+import { keepTyped } from "./typing.js";
 
 const buttons = (...all) => element("div", { className: "buttons" }, ...all);
 
@@ -77,11 +78,13 @@ const [adding, asking] = ["add-member", "ask-access"].map(byId);
 if (byId("members")) load().catch(report);
 if (asking) onSubmit(asking, async () => toast((await api("member/ask", rightsIn(asking))).message));
 if (adding) {
+  const forgets = ["user", "name"].map((name) => keepTyped(adding.elements[name], `member:${name}`));
   onSubmit(adding, async () => {
     const entered = new FormData(adding);
     const user = entered.get("user").trim();
     const member = /[:：]/.test(user) ? user : `${entered.get("platform")}:${user}`;
     await act("member/add", { member, name: entered.get("name"), ...rightsIn(adding) }, member);
     adding.reset();
+    for (const forget of forgets) forget();
   });
 }

@@ -5,10 +5,13 @@ import { tokens } from "../formats.js";
 import { badge, byId, element, isComposing, redraw, report, say } from "../page.js";
 import { dialog } from "../session/dialog.js";
 import { act, onUpdate, view } from "../session/view.js";
+import { hasTyped, keepTyped } from "../typing.js";
 import { titleOf } from "./sessions.js";
 
 const STATES = { running: "working", waiting: "attention" };
 const [title, field] = [byId("title"), byId("new-title")];
+const typedName = `title:${view.id}`;
+let forgetTyped;
 
 onUpdate(({ session }) => {
   const { state, environment, team, archived, pinned, share_url, input_tokens, agent, parent_session_id: parent } = session;
@@ -31,6 +34,7 @@ onUpdate(({ session }) => {
   byId("pin").lastChild.textContent = say(pinned ? "unpin" : "pin");
   byId("archive").lastChild.textContent = say(archived ? "unarchive" : "archive");
   byId("delete").hidden = Boolean(session.incident);
+  if (field.hidden && !title.disabled && hasTyped(typedName)) beginRenaming();
 });
 
 function fill({ context_tokens: count, context_limit: limit }) {
@@ -40,6 +44,7 @@ function fill({ context_tokens: count, context_limit: limit }) {
 
 function beginRenaming() {
   field.value = view.session.title;
+  forgetTyped = keepTyped(field, typedName);
   field.hidden = false;
   title.parentNode.hidden = true;
   field.focus();
@@ -49,6 +54,7 @@ function beginRenaming() {
 function endRenaming(keep) {
   if (field.hidden) return;
   field.hidden = true;
+  forgetTyped();
   title.parentNode.hidden = false;
   const wanted = field.value.trim();
   if (keep && wanted && wanted !== view.session.title) act("session/rename", { title: wanted }).catch(report);
