@@ -14,7 +14,6 @@ from core.agent.unknown_outcomes import UnknownOutcomes
 from core.agent.worker import TurnLoop
 from core.console.branching import Branching
 from core.console.copying import Copier
-from core.console.entries import Transcripts
 from core.console.export import Exporter
 from core.console.grants import GrantAsks
 from core.console.home import HomeView
@@ -23,6 +22,7 @@ from core.console.managing import SessionAdmin
 from core.console.messages import QueueEditor
 from core.console.reading import SessionReader
 from core.console.titles import Titles
+from core.console.transcripts import Transcripts
 from core.contracts.config import Config
 from core.contracts.model import Model
 from core.contracts.people import Directory

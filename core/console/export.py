@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pydantic import TypeAdapter, ValidationError
 from sqlmodel import col, select
 
-from core.console.entries import answer_of, mark_of
+from core.console.transcripts import answer_of, mark_of
 from core.contracts.model import Model, ToolCall, Usage
 from core.contracts.tasks import DISPATCH, OWN_AGENT
 from core.contracts.values import Json

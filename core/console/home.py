@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlmodel import col, or_, select
 
-from core.console.entries import Asking, Transcripts
+from core.console.entries import Asking
 from core.console.managing import SessionAdmin
+from core.console.transcripts import Transcripts
 from core.contracts.config import Config, Role
 from core.contracts.model import Model
 from core.contracts.tool_servers import ToolServer, page_of, servers_of

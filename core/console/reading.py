@@ -11,19 +11,11 @@ from typing import Any, NamedTuple
 from sqlmodel import col, func, select
 
 from core.console import listing
-from core.console.entries import (
-    AnyEntry,
-    Author,
-    Notice,
-    Tool,
-    Transcripts,
-    TurnEntries,
-    mark_of,
-    request_id,
-)
+from core.console.entries import AnyEntry, Author, Notice, Tool
 from core.console.listing import SessionList
 from core.console.managing import SessionAdmin
 from core.console.titles import Titles
+from core.console.transcripts import Transcripts, TurnEntries, mark_of, request_id
 from core.contracts.config import Config
 from core.contracts.messages import Message
 from core.contracts.values import Json, NotFound, Value

@@ -3,7 +3,7 @@
 import pytest
 
 from core.console import export
-from core.console.entries import Transcripts
+from core.console.transcripts import Transcripts
 from core.sessions.log import earlier_turns
 from core.store.tables import Session
 from tests.flows.alerting import NAME, fire, start
