@@ -53,6 +53,8 @@ def load(file: Path | None) -> Settings:
 
 
 def _variables() -> dict[str, Any]:
+    if not any(name.upper().startswith(PREFIX) for name in os.environ):
+        return {}
     source = EnvSettingsSource(Settings)
     path = source.env_vars.get(PREFIX.lower() + DATABASE_FILE)
     return source() | ({DATABASE_FILE: path} if path else {})
