@@ -262,18 +262,17 @@ async def test_a_card_pings_whom_it_names_where_declared(rig):
     assert shown.pinged == ([bob] if rig.platform.capabilities.pings else [])
 
 
-@pytest.mark.parametrize("plain", [False, True])
 @pytest.mark.parametrize(
     "line", ["- 第{:04d}项：订单服务的连接池已经耗尽，请求正在排队", "## 第{:04d}项 <a> & b\ntext\n"]
 )
-async def test_whatever_fits_is_accepted_whole(rig, line, plain):
+async def test_whatever_fits_is_accepted_whole(rig, line):
     def card(body):
         return Card(kind="answer", title="Findings", body=body, footer="local", link=LINK)
 
     source = "\n".join(line.format(number) for number in range(600))
     page = split(source, lambda body, _: rig.platform.fits(card(body)))[0]
-    shown = await rig.show(card(page).as_text() if plain else card(page), plain=plain)
-    assert re.findall(r"第\d{4}项", shown.text) == re.findall(r"第\d{4}项", page) != []
+    for shown in (await rig.show(card(page)), await rig.show(card(page).as_text(), plain=True)):
+        assert re.findall(r"第\d{4}项", shown.text) == re.findall(r"第\d{4}项", page) != []
     assert not rig.platform.fits(card("长" * 1_000_000))
 
 

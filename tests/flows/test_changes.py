@@ -130,8 +130,10 @@ async def test_always_allow_lapses(world, monkeypatch):
 
 
 @on_every_platform
-async def test_hidden_characters_show_and_a_long_command_is_whole_and_neither_is_always_allowed(world):
+async def test_a_command_is_shown_as_it_is_and_a_hidden_or_long_one_is_never_always_allowed(world):
     await start(world)
+    await asking(world, bash(entities := "echo x &lt;rm f &amp; y"))
+    assert entities in world.ever_shown().replace("\u200b", "")
     words = [word() for _ in range(1400)]
     for command, parts in [
         ("echo \u202egol\u200b\r", ["echo ⟦U+202E⟧gol⟦U+200B⟧⟦U+000D⟧"]),
@@ -150,13 +152,6 @@ async def test_markup_in_a_command_is_shown_as_it_will_run(world):
     command = "echo '```' *a* _b_ [c](http://d) && \\n\n```\n# $(id) <x >y"
     _, card, _ = await asking(world, bash(command))
     assert command in card.text
-
-
-@on_every_platform
-async def test_an_entity_in_a_command_is_not_shown_as_the_character_that_it_names(world):
-    await start(world)
-    await asking(world, bash(command := "echo x &lt;rm f &amp; y"))
-    assert command in world.ever_shown().replace("\u200b", "")
 
 
 async def test_stop_ends_the_commands_children_and_says_that_its_outcome_is_unknown(world):

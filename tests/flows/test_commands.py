@@ -11,7 +11,7 @@ from tests.standins.model import Say
 from tests.world import QUICK_CARD, on_every_platform, with_and_without_threads, word
 
 
-@on_every_platform
+@with_and_without_threads
 async def test_commands_work_as_people_type_them_and_a_path_is_a_question(world):
     await world.start()
     for number, typed in enumerate(("/help", "/HELP", "／ｈｅｌｐ", "\u3000/Help\u3000")):

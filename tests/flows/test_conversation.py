@@ -6,7 +6,7 @@ import pytest
 
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
-from tests.world import QUICK_CARD, on_every_platform, word
+from tests.world import QUICK_CARD, on_every_platform, with_and_without_threads, word
 
 
 def plan(**steps):
@@ -28,7 +28,7 @@ async def test_a_question_gets_a_receipt_and_one_answer_even_if_delivered_again_
     assert len(world.model.requests) == 1
 
 
-@on_every_platform
+@with_and_without_threads
 async def test_a_follow_up_extends_the_last_request_and_another_chat_starts_clean(world):
     await world.start()
     await world.command("/whoami", user="bob")  # some platforms learn a name after the first message

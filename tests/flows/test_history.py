@@ -66,8 +66,9 @@ async def first_is_fixed(world, **settings):
     return plain(await world.command("/resolve INC-1 扩容了连接池"))
 
 
-async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world, logged, either_database):
-    proposed = await first_is_fixed(world, database_url=either_database)
+async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world, logged, database_url):
+    """On PostgreSQL, since the tests below confirm, propose and search on SQLite."""
+    proposed = await first_is_fixed(world, database_url=database_url)
     assert "Culprit: ledger" in proposed and "Cause: a leak in ledger. " in proposed
     await press(world, "Confirm")
     assert "Confirmed by ann" in facts(world).text

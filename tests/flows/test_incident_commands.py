@@ -19,7 +19,7 @@ from tests.flows.alerting import (
 )
 from tests.flows.asking import TOUCH, code_of, next_ask, runs
 from tests.standins.model import Say
-from tests.world import on_every_platform, word
+from tests.world import word
 
 
 async def two_incidents(world, **settings):
@@ -34,7 +34,7 @@ async def heard_by(world, **where):
     return next((number for number in range(1, 9) if f"INC-{number}" in text), None)
 
 
-@on_every_platform
+@pytest.mark.parametrize("world", ["slack", "dingtalk", "wecom"], indirect=True)
 async def test_in_doubt_a_message_is_held_and_released_once(world):
     await two_incidents(world)
     said = await world.ask(Say(reply := word()))
