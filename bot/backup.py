@@ -47,7 +47,7 @@ def back_up(settings: Settings, target: Path) -> None:
                 options = ("--format=custom", f"--exclude-schema={ENGINE_SCHEMA}", "--lock-wait-timeout=60s")
                 _run_client(settings, "pg_dump", *options, f"--file={copy}")
             else:
-                _copy_sqlite(settings.data_dir / data.STORE_FILE, copy)
+                copy_sqlite(settings.data_dir / data.STORE_FILE, copy)
             data.write_secret_key(folder, key)
     print(f"Backed up to {target}. It holds the secret key and every session, so keep it private.")
 
@@ -76,7 +76,7 @@ def restore(settings: Settings, source: Path) -> None:
         # Under another name at first, so that no gateway can start on work that is not held yet.
         with tempfile.TemporaryDirectory(dir=settings.data_dir) as scratch:
             (fresh := Path(scratch, data.STORE_FILE)).touch(0o600)
-            _copy_sqlite(copy, fresh)
+            copy_sqlite(copy, fresh)
             _hold_work(Store(sqlalchemy.URL.create("sqlite", database=str(fresh))))
             fresh.replace(settings.data_dir / data.STORE_FILE)
 
@@ -110,7 +110,7 @@ def _has_store(settings: Settings) -> bool:
         return sqlalchemy.inspect(store.engine).has_table("sitrep_version")
 
 
-def _copy_sqlite(source: Path, copy: Path) -> None:
+def copy_sqlite(source: Path, copy: Path) -> None:
     """One snapshot, for which no writer waits."""
     with closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as connection:
         connection.execute("VACUUM INTO ?", [str(copy)])

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from sqlmodel import col, select
 
-from bot.backup import _copy_sqlite
+from bot.backup import copy_sqlite
 from core.store import schema, search
 from core.store.database import Store, Transaction
 from core.store.tables import KeyValue
@@ -70,6 +70,6 @@ async def test_a_backup_keeps_the_index(tmp_path):
         store.migrate()
         await store.run(fill)
         await store.run(lambda tx: search.remove(tx, "test", ["a"]))
-    _copy_sqlite(tmp_path / "old.db", tmp_path / "new.db")
+    copy_sqlite(tmp_path / "old.db", tmp_path / "new.db")
     with closing(Store(f"sqlite:///{tmp_path}/new.db")) as store:
         assert await store.read(lambda tx: find(tx, "超时").rows) == ["b"]

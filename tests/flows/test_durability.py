@@ -113,9 +113,10 @@ async def test_a_full_disk_at_intake_and_in_mid_turn_is_said_and_work_resumes_by
     await world.im.redeliver(unsaved)
     await world.seen(first)
 
-    await world.ask(Say(second := word(), delay=3), reply_to=unsaved)
+    await world.ask(Say(second := word(), after=(is_full := asyncio.Event())), reply_to=unsaved)
     await world.asked_model(2)
     with full_disk(gateway.process):
+        is_full.set()
         await world.seen("on hold")
     await world.seen(second)
     await world.ask(Say(third := word()), reply_to=unsaved)

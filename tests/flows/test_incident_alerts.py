@@ -1,5 +1,7 @@
 """One incident for one outage, and no firing alert unseen."""
 
+import asyncio
+
 import pytest
 
 from core.contracts.alerts import Alert, Notification
@@ -206,9 +208,11 @@ async def test_a_large_delivery_is_worked_in_pieces_that_neither_clear_nor_escal
 
 
 async def test_an_alert_answered_just_before_kill_9_is_shown_and_diagnosed_once(world):
-    world.model.script(Say(diagnosis := word(), delay=1), key=NAME)
+    world.model.script(Say(diagnosis := word(), after=(killed := asyncio.Event())), key=NAME)
     await start(world, child=True)
     await send(world, alert())
+    await world.gateway.stop()
+    killed.set()
     await world.restart()
     await world.seen_once(diagnosis, 60)
     assert len(world.showing("Incident page")) == 1

@@ -122,8 +122,7 @@ async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world
 
 @pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(world, database_url, monkeypatch):
-    for quiet in ("_outdated", "check"):
-        monkeypatch.setattr(MemberCache, quiet, lambda *_: None)
+    monkeypatch.setattr(MemberCache, "check", lambda *_: None)
     await asking.start(world, database_url=database_url)
     core = world.gateway.core
     await world.command(f"/member {key_of(world, 'bob')} responder", user="ada")
@@ -133,6 +132,7 @@ async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(worl
     def elsewhere(tx):
         tx.delete(tx.get_one(MemberRow, key_of(world, "bob")))
         MemberCache(core.store, core.background, Directory([], {}), ()).note_change(tx)
+        tx.callbacks.clear()
 
     await core.store.run(elsewhere)
     assert core.features["members"].members.rights_of(key_of(world, "bob")) == Rights("responder")
@@ -157,7 +157,7 @@ async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the
     await world.command(f"/member {key_of(world, 'bob')} member search", user="ada")
     said = await world.im.say("/env prod")
     await world.settled()
-    monkeypatch.setattr(MemberCache, "_load", None)
+    monkeypatch.delattr("core.features.members.cache.VERSION")  # with which each read begins
     for _ in range(2):
         await world.ask(Say(done := word()), user="bob", reply_to=said)
         await world.seen(done)

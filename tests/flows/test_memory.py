@@ -8,6 +8,7 @@ import time
 import pytest
 
 from core.features.memory.tables import Note
+from core.store.database import Transaction
 from core.store.tables import AuditRow, Session
 from tests.api.client import Client, start
 from tests.flows import alerting, asking
@@ -138,11 +139,12 @@ async def test_what_does_not_fit_is_searched_paged_and_exported(world, either_da
 async def test_a_lost_signal_is_made_good_and_retention_takes_only_what_nobody_can_read(world, monkeypatch):
     await start(world)
     core, meg = world.gateway.core, Client(world, "meg")
-    cache = core.features["memory"].notes.cache
     await meg.answered(session := await meg.new(), remember(own := word()))
-    monkeypatch.setattr(cache, "_outdated", lambda _: None)
-    await saved(world, "everyone", shared := word())
-    await saved(world, "person:member:gone", word())
+    await world.settled()
+    with monkeypatch.context() as patch:
+        patch.setattr(Transaction, "after_commit", lambda *_: None)
+        await saved(world, "everyone", shared := word())
+        await saved(world, "person:member:gone", word())
 
     await core.store.read(core.features["memory"].lifecycle.check)
     assert shared in await told(world)

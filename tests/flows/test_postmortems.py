@@ -30,7 +30,7 @@ async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, either
     await first_is_fixed(world, database_url=either_database)
     await press(world, "Confirm")
     lies = [Say("It cost 48,213 orders."), Say("## Fix\nledger leaked, and `db-7` lost 48,213 orders.")]
-    monkeypatch.setattr(world.model, "_step", lambda body: lies.pop(0))
+    monkeypatch.setattr(world.model, "step", lambda body: lies.pop(0))
     said = plain(await world.command("/postmortem INC-1"))
     for each in ("Culprit: ledger", "echo x >> ran", "nobody acknowledged it", "扩容了连接池", "None yet"):
         assert each in said
@@ -129,7 +129,7 @@ async def test_a_summary_that_a_restart_cuts_off_is_written_after_it(world, monk
     await start(world)
     await fire(world)
     steps, asked = [Say("never", delay=600), Say("Checkout failed.")], len(world.model.received)
-    monkeypatch.setattr(world.model, "_step", lambda body: steps.pop(0))
+    monkeypatch.setattr(world.model, "step", lambda body: steps.pop(0))
     await world.command("/postmortem INC-1")
     await until(lambda: len(world.model.received) > asked)
     await world.restart()

@@ -52,11 +52,12 @@ async def test_a_frozen_leader_is_replaced_and_does_nothing_twice_when_it_thaws(
     await start(world, child=True, database_url=database_url, local={"allow": ["bash once", "sleep *"]})
     (world.folder / "local" / "once").write_text("echo x >> ran; while [ ! -e go ]; do sleep 0.1; done")
     slack, wecom = world.platforms
-    slow = Say(word(), delay=4)
+    slow = Say(word(), after=asyncio.Event())
     await wecom.say(world.model.script(slow))
     await world.ask(Call("bash", {"command": "bash once"}), Say(done := word()))
     await until(lambda: asking.runs(world) and len(world.model.requests) == 2, 30, "both turns to start")
     world.gateway.process.send_signal(signal.SIGSTOP)
+    slow.after.set()
     async with beside(world) as frozen:
         await world.seen(slow.text, 60, wecom)
         await world.seen(done, 60)
@@ -68,8 +69,12 @@ async def test_a_frozen_leader_is_replaced_and_does_nothing_twice_when_it_thaws(
         await world.seen_once(slow.text, im=wecom)
         await world.seen_once(done)
         assert asking.runs(world) == {"local": 1} and len(world.showing("Outcome unknown", slack)) == 1
-        _, state = await readiness(frozen)
-        assert state["platforms"]["wecom"]["connected"] and not state["replica"]["leads"]
+
+        async def knows_of_the_leaders_connection():
+            _, state = await readiness(frozen)
+            return state["platforms"]["wecom"]["connected"] and not state["replica"]["leads"]
+
+        await eventually(knows_of_the_leaders_connection)
 
         # Whichever of them runs a turn, a stream on one follows it and Stop on the other ends it.
         ann, here = Client(world, "ann"), world.gateway
