@@ -10,7 +10,7 @@ import { grow, isSendKey } from "./typing.js";
 export function newCard(sessionId, id = sessionId) {
   const parts = ["drafts", "body", "inputs", "buttons", "footer"].map((className) => element("div", { className }));
   const problem = element("div", { className: "problem", role: "alert", hidden: true });
-  const form = element("form", { className: "card" }, element("h2"), ...parts, problem);
+  const form = element("form", { className: "card", tabIndex: -1 }, element("h2"), ...parts, problem);
   form.dataset.id = id;
   form.addEventListener("input", () => keepAnswer(form, valuesOf(form)));
   form.addEventListener("submit", (event) => {
@@ -42,7 +42,7 @@ export function drawCard(form, card, { readOnly = false } = {}) {
   redraw(footer, card.footer, () => [card.footer]);
   const focused = [...buttons.children].indexOf(document.activeElement);
   redraw(buttons, card.buttons, () => (readOnly ? [] : card.buttons.map(button)));
-  buttons.children[focused]?.focus();
+  if (focused >= 0) (buttons.children[focused] ?? form).focus({ preventScroll: true });
 }
 
 function control({ name, label, kind, options, required, max_chars: limit }) {
