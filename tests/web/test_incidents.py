@@ -86,7 +86,7 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
     await page.get_by_role("option", name="INC-1 DiskFull").click()
     await expect(button(page, "Remove INC-1")).to_be_visible()
     await page.keyboard.type("ann@disk")
-    await page.keyboard.press("Enter")
+    await page.keyboard.press("Control+Enter")
     await expect(page.locator(".message .text")).to_contain_text("看看INC-1 ann@disk")
     await expect(page.locator(".context")).to_contain_text("DiskFull")
 
