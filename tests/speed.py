@@ -36,13 +36,13 @@ class SharedStatements(LRUCache):
         super().__setitem__((key[0].name, *key[1:]), value)
 
 
-_create_engine = partial(
-    sqlalchemy.create_engine, execution_options={"compiled_cache": SharedStatements(5000)}
-)
+_statements = SharedStatements(5000)
+_create_engine = partial(sqlalchemy.create_engine, execution_options={"compiled_cache": _statements})
 
 
 def apply(monkeypatch):
     monkeypatch.setattr("sqlalchemy.create_engine", _create_engine)
+    monkeypatch.setattr("sqlalchemy.orm.Mapper._compiled_cache", _statements)  # for those of a flush
     monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 1)
     # Sitrep sends no DBOS notification, and each stop would wait for this thread's sleep to end.
     monkeypatch.setattr(SystemDatabase, "run_notification_listener", lambda _: None)

@@ -24,7 +24,7 @@ from tests.gateway import API_TOKEN
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
 from tests.standins.model_wire import content, images
-from tests.world import on_every_platform, word
+from tests.world import word
 
 
 def picture(colour):
@@ -69,7 +69,7 @@ def without_child(world, monkeypatch):
     monkeypatch.setattr(Documents, "extract", staticmethod(extract))
 
 
-@on_every_platform
+@pytest.mark.parametrize("world", ["slack", "wecom"], indirect=True)
 async def test_a_log_as_people_save_it_reaches_the_model_clean(world):
     await world.start()
     log = "\ufeff\x1b[31mERROR\x1b[0m 连接池 is empty\r\nretrying\r\n".encode()

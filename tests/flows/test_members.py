@@ -5,10 +5,11 @@ import pytest
 from bot import login, settings
 from bot.setup import doctor
 from core.contracts.people import Directory
-from core.features.members.cache import MemberCache
+from core.features.members.cache import VERSION, MemberCache
 from core.features.members.rights import Rights
 from core.features.members.tables import MemberRow
 from core.maintenance.restore import hold_work
+from core.store.database import Transaction
 from core.store.tables import AuditRow
 from tests.flows import asking
 from tests.standins.base import until
@@ -157,12 +158,19 @@ async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the
     await world.command(f"/member {key_of(world, 'bob')} member search", user="ada")
     said = await world.im.say("/env prod")
     await world.settled()
-    monkeypatch.delattr("core.features.members.cache.VERSION")  # with which each read begins
+    value, read = Transaction.value, []
+
+    def watched(tx, *column, **equal):
+        read.append(equal.get("name"))
+        return value(tx, *column, **equal)
+
+    monkeypatch.setattr(Transaction, "value", watched)
     for _ in range(2):
         await world.ask(Say(done := word()), user="bob", reply_to=said)
         await world.seen(done)
     await world.settled()
     assert [each.buttons for each in world.showing("be in the team payments")] == [["Ask for access"]]
+    assert read and VERSION not in read  # with which a load of the members begins
 
 
 @pytest.mark.parametrize("world", ["slack"], indirect=True)

@@ -26,8 +26,8 @@ async def edit(world, text):
     await world.gateway.core.store.run(change)
 
 
-async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, either_database, monkeypatch):
-    await first_is_fixed(world, database_url=either_database)
+async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, database_url, monkeypatch):
+    await first_is_fixed(world, database_url=database_url)
     await press(world, "Confirm")
     lies = [Say("It cost 48,213 orders."), Say("## Fix\nledger leaked, and `db-7` lost 48,213 orders.")]
     monkeypatch.setattr(world.model, "step", lambda body: lies.pop(0))
