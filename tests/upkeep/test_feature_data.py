@@ -10,7 +10,7 @@ from tests.flows.test_memory import remember, told
 from tests.flows.test_replicas import beside
 from tests.flows.test_schedules import PROMPT
 from tests.gateway import write_settings
-from tests.standins.base import eventually
+from tests.standins.base import eventually, until
 from tests.standins.model import Say
 from tests.upkeep.admin import sitrep
 from tests.world import word
@@ -94,11 +94,13 @@ async def test_what_one_replica_is_told_holds_on_the_other(world, database_url):
             world.gateway = second
 
         async def knows():
-            return cat in second.core.directory.stored
+            """Until a heartbeat shows it the other, a replica sends no signal, and the check serves."""
+            await ann.answered(await ann.new())
+            request = str(world.model.requests[-1])
+            return note in request and duty in request
 
+        await until(lambda: cat in second.core.directory.stored)
         await eventually(knows)
-        await ann.answered(await ann.new())
-        assert note in str(world.model.requests[-1]) and duty in str(world.model.requests[-1])
         (schedule,) = await listed(world)
         await ann("/schedule/control", schedule_id=schedule["schedule_id"], action="run")
         await world.seen_once(report)
