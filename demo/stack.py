@@ -76,7 +76,8 @@ class Stack:
 
     async def break_shop(self, fault: Fault) -> None:
         if fault.deploy:
-            deploy = {"service": fault.where, "summary": fault.deploy}
+            # Without its time, the same deploy a second time would be taken for a retry.
+            deploy = {"service": fault.where, "summary": fault.deploy, "at": datetime.now(UTC).isoformat()}
             await self._post(f"http://{self.addresses['sitrep']}/hooks/changes/ci", deploy)
         self.shop.fault = fault
         if fault.complaint:
