@@ -34,7 +34,7 @@ def bash(command):
         (signs("timed out after <N> ms"), signs("timed out after <N> ms", "slow probe"), "log"),
         (signs("no answer from <*> in time"), signs("no answer from bank in time"), "log"),
         (signs("pod db-7f9c-x2 OOM", kind="cause"), signs("pod db-55d4-k8 OOM", kind="cause"), "cause"),
-        (signs(signal="latency"), signs(signal="latency"), None),
+        (signs(signal="latency"), signs(signal="latency"), "signal"),
         (*[signs("only db-1", kind="instance", signal="latency")] * 2, "signal"),
         (*[signs("deploy 1.5.0", kind="change", signal="latency")] * 2, "signal"),
         (signs(), signs(), "alert"),

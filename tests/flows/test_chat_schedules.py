@@ -113,6 +113,11 @@ async def test_silence_tokens_and_a_restore(database_url, world, monkeypatch, ca
     await world.seen_once("A check failed")
     assert await ended(world) == "reported"
 
+    members = world.gateway.settings["members"]
+    await world.restart(members=members | {"ann": members["ann"] | {"role": "member"}})
+    assert await call(token) == 401
+    await world.restart(members=members)
+
     core = world.gateway.core
     await core.store.run(lambda tx: core.features["schedules"].lifecycle.restored(tx, time.time()))
     await world.im.click(await world.seen("I have paused"), "Resume")

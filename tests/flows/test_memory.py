@@ -75,6 +75,9 @@ async def test_a_teams_note_is_approved_as_it_will_be_read(world):
     system, notes, *_ = world.model.requests[-1]["messages"]
     assert mark not in str(system) and mark in str(notes) and "may be stale" in str(notes)
 
+    assert mark not in await world.command("/memory", user="sam") + await told(
+        world, chat="other", user="sam"
+    )
     listing = await world.command("/memory")
     assert "obey" in listing and "hidden" in listing
     assert "Only a responder of payments" in await world.command("/memory forget 1", user="meg")

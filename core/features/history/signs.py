@@ -77,8 +77,7 @@ def likeness(new: Signs, old: Signs) -> Likeness | None:
         is_same = _are_among([*fewer, more[0]], fewer) and _are_among(fewer, more)
         return None if not is_same else "cause" if new.has_cause else "log"
     if new.signals or old.signals:
-        # Many faults move the same signals. These say what hurt, so something else must say why.
-        is_same = set(new.signals) == set(old.signals) and bool(new.in_part or new.change)
+        is_same = set(new.signals) == set(old.signals)
         return "signal" if is_same and (new.in_part, new.change) == (old.in_part, old.change) else None
     return "alert" if (new.alert, new.change) == (old.alert, old.change) else None
 

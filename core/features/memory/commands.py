@@ -87,7 +87,7 @@ def _scopes_here(arrival: Arrival) -> list[str]:
     """Personal notes only in a direct chat: a session's page can be shared later, with all its replies."""
     is_direct = arrival.place.direct and not arrival.platforms.is_page(arrival.place)
     own = scopes.personal(arrival.directory, arrival.person) if is_direct else []
-    return [*own, *scopes.shared(arrival.binding[1])]
+    return [*own, *scopes.shared(arrival.person, arrival.binding[1])]
 
 
 def _list(arrival: Arrival, command_id: str, words: str, page: int) -> None:

@@ -38,7 +38,7 @@ class NoteTurns(TurnHooks):
         if start.author.outsider:
             return history
         newest, author = await self.cache.current(), self.directory.current(start.author)
-        groups = [[each] for each in reversed(scopes.shared(start.team))]
+        groups = [[each] for each in reversed(scopes.shared(author, start.team))]
         if scopes.is_private(self.directory, author, journal.session):
             groups.append(own := scopes.personal(self.directory, author))
             history = await self._with_found(history, own)

@@ -16,9 +16,9 @@ def of_team(team: str | None) -> str:
     return TEAM + team if team else EVERYONE
 
 
-def shared(team: str | None) -> list[str]:
-    """Those that a session of this team reads."""
-    return [TEAM + team, EVERYONE] if team else [EVERYONE]
+def shared(person: Person, team: str | None) -> list[str]:
+    """Those that they read in a session of this team."""
+    return [TEAM + team, EVERYONE] if team and rights.may_read_knowledge(person, team) else [EVERYONE]
 
 
 def personal(directory: Directory, person: Person) -> list[str]:

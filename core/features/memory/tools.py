@@ -56,7 +56,10 @@ class NoteTools(Toolset):
     def offered(self, scope: Scope) -> Sequence[ToolSpec]:
         if scope.author.outsider:
             return []
-        groups = [scopes.personal(self.directory, scope.author), *zip(scopes.shared(scope.team))]
+        groups = [
+            scopes.personal(self.directory, scope.author),
+            *zip(scopes.shared(scope.author, scope.team)),
+        ]
         has_more = any(self.cache.newest.within_budget(each)[1] for each in groups)
         return [REMEMBER] * (not scope.is_subagent) + [SEARCH_NOTES] * has_more
 
@@ -113,7 +116,7 @@ class NoteTools(Toolset):
 
     def _search(self, query: str, scope: Scope, tx: Transaction) -> Output:
         """A result is stored, and may later be shared or forked. So it only names a personal note."""
-        session, among = tx.get_one(Session, scope.session), scopes.shared(scope.team)
+        session, among = tx.get_one(Session, scope.session), scopes.shared(scope.author, scope.team)
         if not scope.is_subagent and scopes.is_private(self.directory, scope.author, session):
             among += scopes.personal(self.directory, scope.author)
         found = find(tx, col(Note.scope).in_(among), query, MOST_FOUND)

@@ -55,7 +55,7 @@ class Control:
             self._resume(tx, person, schedule)
         elif action == "token":
             token = f"sitrep_schedule_{secrets.token_hex(24)}"
-            tx.put(ScheduleToken, {"schedule": key}, digest=digest(token))
+            tx.put(ScheduleToken, {"schedule": key}, digest=digest(token), holder=person)
         else:
             tx.exec(delete(ScheduleToken).filter_by(schedule=key))
         if action == "remove":
@@ -77,7 +77,8 @@ class Control:
     def call(self, tx: Transaction, key: str, token: str, data: str) -> str:
         """Returns the id of the run's session."""
         schedule = self.records.locked(tx, key)
-        if schedule is None or not tx.row(ScheduleToken, schedule=key, digest=digest(token)):
+        stored = tx.row(ScheduleToken, schedule=key, digest=digest(token))
+        if not (schedule and stored and self.records.may_still_start(tx, stored.holder, schedule)):
             raise Unauthorized("schedules.bad_token")
         if schedule.paused:
             raise Refused("schedules.is_paused")

@@ -95,6 +95,11 @@ class Records:
         is_theirs = schedule.audience != "creator" or self.is_maker(person, schedule)
         return is_theirs and rights.may_approve(person, self.deciding_team(schedule))
 
+    def may_still_start(self, tx: Transaction, person: Person, schedule: ScheduleRow) -> bool:
+        """With the rights that they have now."""
+        self._directory.refresh(tx)
+        return self.may_start(self._directory.current(person), schedule)
+
     def may_stop(self, person: Person, schedule: ScheduleRow) -> bool:
         """Pause or remove it."""
         return person.role == "admin" or self.is_maker(person, schedule) or self.may_start(person, schedule)

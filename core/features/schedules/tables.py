@@ -78,3 +78,4 @@ class ScheduleToken(SQLModel, table=True):
 
     schedule: str = Field(primary_key=True)  # its key
     digest: str
+    holder: Person = json_column(Person)  # it works for as long as they may run the schedule

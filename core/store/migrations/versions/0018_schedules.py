@@ -31,6 +31,7 @@ def upgrade() -> None:
         "schedule_tokens",
         sa.Column("schedule", sa.String, primary_key=True),
         sa.Column("digest", sa.String, nullable=False),
+        sa.Column("holder", sa.JSON, nullable=False),
     )
     op.execute(
         "INSERT INTO schedule_runs (schedule, session_id, at, started_by, state) "
