@@ -71,6 +71,7 @@ class World:
         self.gateway.child = child
         for each in self.platforms:
             await each.disconnect()
+            each.forget_rates()  # a real restart takes seconds
         self.gateway.settings |= settings
         await self._run()
 

@@ -217,6 +217,9 @@ class FeishuApi(Standin):
         self._names[key := f"{prefix}_{hashlib.sha256(name.encode()).hexdigest()[:32]}"] = name
         return key
 
+    def forget_rates(self):
+        self._recent.clear()
+
     def _pace(self, key):
         recent = [at for at in self._recent[key] if time.monotonic() - at < 0.9]  # forgives jitter
         need(len(recent) < 5, "over 5 calls a second", 230020)
