@@ -25,6 +25,12 @@ def quick_gateways(monkeypatch):
     speed.apply(monkeypatch)
 
 
+@pytest.fixture(autouse=True)
+def logging_stays_pytests(monkeypatch):
+    """A command that runs in this process would set up logging for every later test."""
+    monkeypatch.setattr("bot.logs.configure", lambda *_: None)
+
+
 @pytest.fixture
 async def world(request, tmp_path):
     """On Slack, unless it is parametrized indirectly with platform names joined by "+"."""

@@ -15,12 +15,6 @@ from tests.prometheus import prometheus
 ALONE = ["en", "", "none", ""]  # the language, no platform, no model, no public address
 
 
-@pytest.fixture(autouse=True)
-def logging_stays(monkeypatch):
-    """Trying a source sets up logging, which would hide warnings from later tests in this process."""
-    monkeypatch.setattr("bot.logs.configure", lambda *_: None)
-
-
 def typed(*answers):
     return "\n".join(answers) + "\n"
 

@@ -191,7 +191,6 @@ async def test_doctor_shows_a_failure_in_its_exit_status_and_prints_no_secret(wo
         write_settings(gateway.file, gateway.settings)
         return await sitrep(gateway, "doctor")
 
-    monkeypatch.setattr("bot.logs.configure", lambda *_: None)  # the logging of this process stays as it is
     world.model.script(ECHO, key="echo")
     gateway = Gateway(world.folder / "gateway", {"slack": world.im.config(), "model": world.model.config()})
     assert (await run())[0] == 0

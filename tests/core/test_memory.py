@@ -51,7 +51,7 @@ def test_a_persons_scopes_share_one_budget_and_the_rest_are_counted():
         lines = {
             scope: [Line(id, chars, str(id)) for id in range(at, 41, 2)] for at, scope in enumerate("ab", 1)
         }
-        return Newest(1, lines, {"a": 100, "b": 20})
+        return Newest(lines, {"a": 100, "b": 20})
 
     assert newest(BUDGET_CHARS // 3).within_budget(["a", "b"]) == (["38", "39", "40"], 117)
     assert len(newest(1).within_budget(["a", "b"])[0]) == BUDGET_NOTES

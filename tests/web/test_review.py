@@ -199,7 +199,10 @@ async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world
         service.is_down = False
         await page.clock.fast_forward(5000)
 
+        called = asyncio.Event()
+
         async def refuse(*_):
+            called.set()
             await slow.wait()
             raise PageFailed("the key may only read")
 
@@ -207,6 +210,7 @@ async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world
             refusing.setattr(site.core.features["status_pages"].pages["acme"], "publish", refuse)
             await button(page, "Publish").click()
             await expect(button(page, "Publishing…")).to_be_disabled()
+            await asyncio.wait_for(called.wait(), 30)
             await (watcher := await page.context.new_page()).goto(url)
             await expect(watcher.locator("h1")).to_have_text("Publishing…")
             slow.set()
