@@ -62,7 +62,8 @@ def each_session_keeps_its_order(evidence: Evidence) -> Iterator[str]:
             if was_acked_first or late.received_at < early.received_at:
                 yield f"{_named(first)} was worked on before {second.word}, which came first"
             above, below = (_position(evidence, each) for each in (first, second))
-            if above is not None and below is not None and above > below and late.beside != early.started:
+            may_overtake = late.received_at < early.waited_until
+            if above is not None and below is not None and above > below and not may_overtake:
                 yield f"the answer to {_named(second)} stands above that to {first.word}"
 
 
@@ -154,7 +155,7 @@ def counts(evidence: Evidence) -> dict[str, int]:
         "alerts that got a 200": len(evidence.accepted_alerts),
         "answers": sum(bool(evidence.showing(each, each.answer)) for each in evidence.questions.values()),
         "visible failures": sum(row.outcome == "failed" for row, _ in turns),
-        "messages answered beside an approval": sum(row.beside is not None for row, _ in turns),
+        "messages answered beside an approval": sum(row.is_side_turn for row, _ in turns),
         "changes allowed": len(evidence.allowed_at),
         "changes run": len(evidence.runs),
         "unknown outcomes": sum(row.unknown_outcomes for row, _ in turns),

@@ -45,7 +45,8 @@ class Stored:
     outcome: str | None = None
     unknown_outcomes: int = 0
     changes_done: int = 0
-    beside: int | None = None  # of a side turn: where the turn that waited for an approval started
+    is_side_turn: bool = False
+    waited_until: float = 0  # for an approval
 
 
 @dataclass
@@ -105,14 +106,8 @@ class Store:
                     outcome=next((each.data["outcome"] for each in logs[row.id, "ended"]), None),
                     unknown_outcomes=sum(bool(each.get("unknown")) for each in results),
                     changes_done=sum(each["ok"] for each in changes),
-                    beside=next(
-                        (
-                            of.seq
-                            for each in logs[row.id, "started"]
-                            for of in logs[each.data["beside"], "started"]
-                        ),
-                        None,
-                    ),
+                    is_side_turn=any(each.data["beside"] for each in logs[row.id, "started"]),
+                    waited_until=max((each.at for each in logs[row.id, "settled"]), default=0),
                 )
             )
         return found

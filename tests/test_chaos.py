@@ -71,6 +71,7 @@ SPOILT = {
     "lost1 in wecom ops was acknowledged": lambda e: (lose(e, 2), show(e, QUICK, NOT_STORED)),
     "was worked on before": swap_turns,
     "stands above": lambda e: ops(e).reverse(),
+    "stands above that": lambda e: (ops(e).reverse(), amend(e, 0, waited_until=2)),
     "several sessions": lambda e: amend(e, 1, session="another"),
     "ran unapproved": lambda e: e.allowed_at.clear(),
     "x ran unapproved": lambda e: e.allowed_at.update({0: 12}),
