@@ -31,7 +31,11 @@ async def marked(store: Store, zone: tzinfo, journal: Journal, text: str) -> tup
     results = _results_in([*journal.earlier, journal.turn], refs)
     if folded := {ref for ref in refs - set(results) if ref <= journal.session.results}:
         results |= await store.read_persistently(partial(cited_results, journal.session_id, folded))
-    found = await asyncio.to_thread(_check, text, results, zone)
+    try:
+        found = await asyncio.to_thread(_check, text, results, zone)
+    except Exception:  # a fault in the check must not cost the answer, and the model cannot correct it
+        log.exception("Could not check an answer")
+        return marks.marked_unchecked(text, journal.language), []
     return marks.marked(text, found, journal.language), found
 
 
@@ -91,8 +95,4 @@ def _check(text: str, results: dict[int, Result], zone: tzinfo) -> list[Unverifi
     from core.text.claims.check import unverified  # its patterns take time to compile
 
     offset = datetime.now(UTC).astimezone(zone).utcoffset() or timedelta()
-    try:
-        return unverified(text, results, int(offset.total_seconds()))
-    except Exception:  # a fault in the check must not cost the answer
-        log.exception("Could not check an answer")
-        return []
+    return unverified(text, results, int(offset.total_seconds()))

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from core.text.claims import citations
 from core.text.formats import one_line
 from core.text.strings import Language, strings
 
-_WORDS = "|".join(each.strip(" ()（）") for each in strings.entries["claims.unverified"].values())
+_MARKS = [each for key in ("unverified", "unchecked") for each in strings.entries[f"claims.{key}"].values()]
+_WORDS = "|".join(each.strip(" ()（）") for each in _MARKS)
 MARKED = re.compile(rf"[`*_]* ?[(（](?:{_WORDS})[)）]")
 
 
@@ -31,9 +33,17 @@ def marked(text: str, found: Iterable[Unverified], language: Language) -> str:
     return text
 
 
+def marked_unchecked(text: str, language: Language) -> str:
+    """After each run of citations, so that a line which is shown alone says it too."""
+    found = list(citations.find(text))
+    for end in sorted({each.end() for each in found} - {each.start() for each in found}, reverse=True):
+        if not MARKED.match(text, end):
+            text = text[:end] + strings.plain(language, "claims.unchecked") + text[end:]
+    return text
+
+
 def shortened(text: str, most: int) -> str:
     """One line. It runs a little over rather than cut a mark off its figure."""
     line = " ".join(text.split())
-    if (mark := MARKED.search(line, max(most - 15, 0), most + 30)) and len(line) > most:
-        most = max(most, mark.end() + 1)
-    return one_line(line, most)
+    ends = [mark.end() + 1 for mark in MARKED.finditer(line, max(most - 30, 0), most + 30)]
+    return one_line(line, max([most, *ends]))
