@@ -7,7 +7,8 @@ from urllib.parse import quote
 from adapters.dingtalk.api import to_json
 from core.contracts.cards import Button, Card, marked
 from core.runtime.network import Json
-from core.text.markdown import ZERO_WIDTH_SPACE, Dialect, break_tags, plain_text, render
+from core.text.formats import one_line, preview
+from core.text.markdown import ZERO_WIDTH_SPACE, Dialect, break_tags, render
 
 CARD_BYTES = 3_000
 BUTTON_BYTES = 2_000  # of a card's bytes; beyond it, people answer by typing
@@ -86,8 +87,8 @@ def message(card: Card) -> Json:
 
 def summary(card: Card) -> str:
     """For the chat list."""
-    text = " ".join((card.summary or card.title or plain_text(card.body[: 4 * SUMMARY_CHARS])).split())
-    return _neutralize_markup(text[:SUMMARY_CHARS]) or "Sitrep"
+    text = card.summary or card.title or preview(card.body, SUMMARY_CHARS)
+    return _neutralize_markup(one_line(text, SUMMARY_CHARS)) or "Sitrep"
 
 
 def _message(card: Card) -> Json:

@@ -28,6 +28,7 @@ from core.runtime.network import (
     fetch_file,
     proxy_for,
 )
+from core.text.formats import shorten
 
 HEARTBEAT_SECONDS = 5
 CLOSE_SECONDS = 0.5
@@ -220,7 +221,7 @@ def _download_error(status: int, body: bytes) -> PlatformError | None:
 
 
 def _reason(answer: Json) -> str:
-    return f"{answer['code']}: {str(answer.get('msg'))[:300]}"
+    return f"{answer['code']}: {shorten(str(answer.get('msg')), 300)}"
 
 
 def _rejected(answer: Json) -> BadCredentials:

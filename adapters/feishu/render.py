@@ -7,7 +7,7 @@ from adapters.feishu.api import to_json
 from core.contracts.cards import Button, Card, Input, marked
 from core.contracts.messages import Place
 from core.runtime.network import Json
-from core.text.formats import one_line
+from core.text.formats import one_line, preview
 from core.text.markdown import ZERO_WIDTH_SPACE, Dialect, plain_text, render
 
 CARD_BYTES = 25_000  # of 30 KB, since styling counts for more than its source
@@ -151,7 +151,7 @@ def _label(text: str) -> Json:
 
 
 def _summary(card: Card) -> str:
-    summary = card.summary or plain_text(card.body[: 4 * SUMMARY_CHARS]) or card.title or card.footer
+    summary = card.summary or preview(card.body, SUMMARY_CHARS) or card.title or card.footer
     return _without_pings(one_line(summary, SUMMARY_CHARS))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.contracts.cards import Button, Card, Input, marked
 from core.runtime.network import Json
-from core.text.formats import one_line, shorten
+from core.text.formats import one_line, preview, shorten
 from core.text.markdown import ZERO_WIDTH_SPACE, Dialect, break_entities, plain_text, render
 from core.text.strings import Catalog
 
@@ -120,7 +120,7 @@ def _label(text: str, most: int = LABEL_CHARS) -> Json:
 
 
 def _summary(card: Card) -> str:
-    text = card.summary or plain_text(card.body[: 4 * SUMMARY_CHARS]) or card.title or card.footer
+    text = card.summary or preview(card.body, SUMMARY_CHARS) or card.title or card.footer
     return one_line(text, SUMMARY_CHARS)
 
 

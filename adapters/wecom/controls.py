@@ -3,8 +3,7 @@
 from adapters.wecom.render import wording
 from core.contracts.cards import Button, Card, Input
 from core.runtime.network import Json
-from core.text.formats import one_line
-from core.text.markdown import plain_text
+from core.text.formats import one_line, preview
 
 MOST_BUTTONS = 6
 MOST_VOTE_OPTIONS = 20
@@ -54,7 +53,7 @@ def closed(card: Card, task_id: str) -> Json:
 
 def _summary(card: Card, most: int) -> str:
     summary = card.summary.removeprefix(f"{card.title}: ").removeprefix(f"{card.title} · ")
-    return one_line(summary or plain_text(card.body[: 4 * TEXT_CHARS]), most)
+    return one_line(summary, most) or preview(card.body, most)
 
 
 def _buttons(card: Card) -> Json | None:

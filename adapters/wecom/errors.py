@@ -2,6 +2,7 @@
 
 from core.contracts.platform import CardRefused, OutcomeUnknown, PlatformError, RateLimited, Undeliverable
 from core.runtime.network import Json
+from core.text.formats import shorten
 
 RETRY_SECONDS = 5
 
@@ -45,7 +46,7 @@ _TOO_OFTEN = (45009, 45033, 846607)
 
 
 def describe(answer: Json) -> str:
-    return f"{answer.get('errcode')} {str(answer.get('errmsg', ''))[:120]}".strip()
+    return f"{answer.get('errcode')} {shorten(str(answer.get('errmsg', '')), 120)}".strip()
 
 
 def check(call: str, answer: Json) -> None:

@@ -5,6 +5,7 @@ import re
 
 from core.contracts.model import Reply, Thought, ToolCall
 from core.sessions.events import ModelReplied
+from core.text.markdown import cut_before_address
 from core.text.redaction import Redactor, storable
 
 _ENCODED = re.compile(r'"[\w+/=-]*"', re.ASCII)  # a JSON string of base64, or an id
@@ -13,8 +14,9 @@ _ENCODED = re.compile(r'"[\w+/=-]*"', re.ASCII)  # a JSON string of base64, or a
 def redacted(reply: Reply, redactor: Redactor) -> ModelReplied:
     """The reply as the log may hold it, noting the calls that this has altered."""
     calls = tuple(_call(call, redactor) for call in reply.calls)
+    text = redactor.redact(reply.text)
     update = {
-        "text": redactor.redact(reply.text),
+        "text": cut_before_address(text, len(text)) if reply.truncated else text,
         "calls": calls,
         "thoughts": tuple(_thought(thought, redactor) for thought in reply.thoughts),
         "extra": _extra(reply.extra, redactor),

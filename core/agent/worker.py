@@ -43,6 +43,7 @@ from core.sessions.window import Window
 from core.sessions.workers import Workers
 from core.store.database import Store, Transaction
 from core.text.claims.marks import Unverified
+from core.text.markdown import cut_before_address
 from core.text.redaction import Redactor
 from core.text.strings import strings
 
@@ -224,6 +225,7 @@ class TurnLoop:
                     shown_at, checkpointed = time.time(), journal.streamed
                     steps = len(journal.turn.all(ModelReplied))
                     draft = await asyncio.to_thread(self.redactor.redact_partial, checkpointed)
+                    draft = cut_before_address(draft, len(draft))  # one that is still being written
                     draft, _ = await checking.marked(self.store, self.config.timezone, journal, draft)
                     await journal.decide(partial(_checkpoint, draft, steps))
                 await asyncio.sleep(CHECKPOINT_SECONDS)

@@ -31,6 +31,7 @@ from core.runtime.fence import NotLeader, fenced
 from core.runtime.replicas import Replicas
 from core.store.database import Store, Transaction
 from core.store.tables import Binding, File
+from core.text.formats import shorten
 from core.text.redaction import Redactor
 
 log = logging.getLogger(__name__)
@@ -127,7 +128,7 @@ class Lane:
                 posted = await self._call(job, step, unsure)
             delivery.succeeded(step, posted, capabilities, time.time())
         except PlatformError as error:
-            result, delivery.error = type(error).__name__, self._redactor.redact(str(error))[:300]
+            result, delivery.error = type(error).__name__, shorten(self._redactor.redact(str(error)), 300)
             log.warning(
                 "%s: %s in %s: %s: %s", self._platform.name, step.action, self._place.chat, result, error
             )

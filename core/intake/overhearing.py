@@ -18,6 +18,7 @@ from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import add_message_to_timeline
 from core.store.database import Transaction
 from core.store.tables import Binding, InboxMessage, Session
+from core.text.markdown import cut_before_address
 from core.text.redaction import REDACTED
 
 
@@ -76,10 +77,12 @@ def readable(message: Message, most: int) -> str:
     """Its words and what it quotes, with a mark for each part that is not kept."""
     quoted = [f"[quoting: {message.quote.text}]"] if message.quote else []
     text = "\n".join([message.text, *quoted])
-    marks = [f"[cut at {most:,} characters]"] * (len(text) > most)
+    marks = []
+    if len(text) > most:
+        text, marks = cut_before_address(text, most), [f"[cut at {most:,} characters]"]
     marks += [f"[file: {each.name or 'unnamed'}]" for each in message.files]
     marks += [f"[unreadable: {part}]" for part in message.unreadable]
-    return "\n".join([text[:most], *marks]).strip()
+    return "\n".join([text, *marks]).strip()
 
 
 def _parked(tx: Transaction, place: Place) -> Sequence[InboxMessage]:

@@ -1,11 +1,17 @@
 """Ids, numbers, times and lines, as people and the model read them."""
 
+import re
 import secrets
 import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
 
+from core.text.markdown import plain_text
+from core.text.markdown.links import address_at, cut_before_address, host_of
 from core.text.strings import Language, strings
+
+_PREVIEWED_CHARS = 600  # of the source; the rest is not worth parsing
+_ADDRESS_AFTER_LABEL = re.compile(r" \(https?://[^\s()]+\)")
 
 
 def duration(seconds: float, language: Language) -> str:
@@ -41,11 +47,25 @@ def size(count: float) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+    """Half an address would be a link to nowhere, so one that does not fit leaves at most its host."""
+    if len(text) <= most:
+        return text
+    kept = cut_before_address(text, most - 1)
+    if (address := address_at(text, most - 1)) and not text.endswith(("(", "<"), 0, address[0]):
+        start, end = address
+        host = host_of(text[start:end]).removeprefix("www.")
+        if host and start + len(host) < most:
+            kept = text[:start] + host
+    return kept + "…"
 
 
 def one_line(text: str, most: int) -> str:
     return shorten(" ".join(text.split()), most)
+
+
+def preview(markdown: str, most: int) -> str:
+    """One plain line, as for a notification. A link shows only its label."""
+    return one_line(_ADDRESS_AFTER_LABEL.sub("", plain_text(shorten(markdown, _PREVIEWED_CHARS))), most)
 
 
 def listed(names: Sequence[str], most: int, language: Language | None = None) -> str:

@@ -16,7 +16,7 @@ from core.store.tables import Session
 from core.text import shell
 from core.text.claims import citations
 from core.text.claims.marks import shortened
-from core.text.formats import fold, one_line
+from core.text.formats import fold, one_line, shorten
 from core.text.markdown import plain_text
 
 CAUSE_CHARS = 300
@@ -28,7 +28,7 @@ def propose(
 ) -> Outcome:
     """`said` is the agent's diagnosis, if there was one."""
     suspects = suspects_of(incident, session, zone)
-    cause = shortened(uncited(incident.conclusion or said[:1000]), CAUSE_CHARS)
+    cause = shortened(uncited(incident.conclusion or shorten(said, 1000)), CAUSE_CHARS)
     culprit = _named_in(cause, suspects) or next(iter(suspects), None)
     return Outcome(
         culprit=culprit.name if culprit else "",

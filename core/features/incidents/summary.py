@@ -22,7 +22,7 @@ from core.sessions.log import HAPPENED, earlier_turns, open_turn, read_turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
 from core.text.claims.marks import shortened
-from core.text.formats import listed, local_time, one_line
+from core.text.formats import listed, local_time, one_line, shorten
 from core.text.markdown import code_span, plain_text
 from core.text.strings import Language, Markdown, strings
 
@@ -106,7 +106,7 @@ def _cause(incident: Incident, language: Language, zone: tzinfo) -> str:
 
 def unchecked_diagnosis(tx: Transaction, session: Session, language: Language) -> str:
     """For someone who is catching up, and cannot scroll back to what the agent said."""
-    said = shortened(plain_text(diagnosis(tx, session)[:1000]), 2 * LINE_CHARS)
+    said = shortened(plain_text(shorten(diagnosis(tx, session), 1000)), 2 * LINE_CHARS)
     return said and strings.markdown(language, "timeline.answered", text=said)
 
 

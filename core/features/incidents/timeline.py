@@ -34,7 +34,7 @@ from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Event, Session
 from core.text.claims.marks import shortened
-from core.text.formats import duration, local_time, one_line
+from core.text.formats import duration, local_time, one_line, shorten
 from core.text.markdown import code_span, link, literal, plain_text
 from core.text.strings import Language, Markdown, strings
 
@@ -242,7 +242,7 @@ def _of_turn(
 
 
 def _said(text: str) -> str:
-    return shortened(plain_text(text[:1000]), BRIEF_CHARS)
+    return shortened(plain_text(shorten(text, 1000)), BRIEF_CHARS)
 
 
 def _outcome(state: str, change: Change, output: str, language: Language) -> Markdown:

@@ -15,7 +15,7 @@ from core.features.knowledge.stored import MOST_CHARS, usual_name, usual_text
 from core.intake.arrival import Arrival
 from core.intake.questions import Questions
 from core.text.formats import one_line
-from core.text.markdown import code_block, code_span, literal
+from core.text.markdown import code_block, code_span, cut_before_address, literal
 from core.text.strings import Language, strings
 
 PATH = "/knowledge"
@@ -104,9 +104,12 @@ def _body(collections: Sequence[Collection], name: str, language: Language) -> s
         for each in collections:
             if document := each.named(name):
                 heading = f"{_item(document, language)} · {literal(label(each.team, language))}"
-                rest = len(document.text) - MOST_CHARS
-                more = text("knowledge.goes_on", count=f"{rest:,}") if rest > 0 else ""
-                shown = document.text and code_block(document.text[:MOST_CHARS])
+                start = document.text
+                if len(start) > MOST_CHARS:
+                    start = cut_before_address(start, MOST_CHARS)
+                rest = len(document.text) - len(start)
+                more = text("knowledge.goes_on", count=f"{rest:,}") if rest else ""
+                shown = start and code_block(start)
                 return "\n\n".join(filter(None, [heading, shown, more]))
         return text("knowledge.no_document", name=one_line(name, 100))
     parts: list[str] = []

@@ -10,6 +10,7 @@ from core.features.remote_agents import controls
 from core.sessions.events import AnyEvent, ModelReplied, PlanUpdated, RemoteProgress, Todo, TurnEnded
 from core.sessions.turn import Turn
 from core.text.formats import new_id, one_line
+from core.text.markdown import cut_before_address
 from core.text.redaction import Redactor
 from core.text.strings import Language, strings
 
@@ -90,9 +91,10 @@ class Outcomes:
         # Notes go first, since a cut may leave a block of code open.
         text, notes = "\n\n".join(filter(None, [result, remark])), []
         if len(text) > MOST_CHARS:
+            text = cut_before_address(text, MOST_CHARS)
             notes.append(strings.markdown(self.language, "remote.cut", most=f"{MOST_CHARS:,}"))
         if report.files:
             names = one_line(self.redactor.redact(", ".join(report.files)), 300)
             notes.append(strings.markdown(self.language, "remote.files_left", names=names))
-        text = "\n\n".join([*notes, text[:MOST_CHARS]]).strip()
+        text = "\n\n".join([*notes, text]).strip()
         return replies.redacted(Reply(text=text, calls=calls), self.redactor)

@@ -17,6 +17,7 @@ _BARE = regex.compile(
     r"|(?<![a-z0-9._%+:/-])(?P<mail>[a-z0-9._%+-]{1,64}@(?:[a-z0-9-]{1,63}\.)+[a-z]{2,63})",
     regex.IGNORECASE,
 )
+_REACH = 2048  # how far from a cut an address is looked for
 
 
 def bare_addresses(text: str) -> Iterator[tuple[str, str]]:
@@ -30,9 +31,24 @@ def bare_addresses(text: str) -> Iterator[tuple[str, str]]:
     yield text[end:], ""
 
 
+def address_at(text: str, cut: int) -> tuple[int, int] | None:
+    """The start and end of the address that a cut here would split, or could be taken to."""
+    for found in _BARE.finditer(text, max(cut - _REACH, 0), cut + _REACH):
+        if found.start() < cut and not text[found.end() : cut].strip(".,;:!?'*"):
+            return found.span()
+    return None
+
+
+def cut_before_address(text: str, most: int) -> str:
+    """The first `most` characters, or fewer if they would end in part of an address."""
+    if address := address_at(text, min(most, len(text))):
+        return text[: address[0]].rstrip("(< ")
+    return text[:most]
+
+
 def safe_url(url: str) -> str:
     """The address with nothing in it that could end a link, or "" if it may not be one."""
-    if not url.lower().startswith(("http://", "https://", "mailto:")) or not _host(url):
+    if not url.lower().startswith(("http://", "https://", "mailto:")) or not host_of(url):
         return ""
     scheme, _, rest = url.partition(":")
     return _ENTITY_END.sub(r"\1%3B", f"{scheme.lower()}:{quote(rest, safe='%/:?#@!$&*+,;=[]')}")
@@ -40,7 +56,7 @@ def safe_url(url: str) -> str:
 
 def host_note(label: str, url: str) -> str:
     """Text to follow a link whose label names another host."""
-    host = _host(url)
+    host = host_of(url)
     seen = _INVISIBLE.sub("", unicodedata.normalize("NFKC", label)).lower().replace("。", ".")
     for has_scheme, name in _NAME.findall(seen):
         name = name.strip(".")
@@ -58,7 +74,7 @@ def with_address(label: str, url: str) -> str:
     return label if unquote(url) in (unquote(label), f"mailto:{label}") else f"{label} ({url})"
 
 
-def _host(url: str) -> str:
+def host_of(url: str) -> str:
     try:
         parts = urlsplit(url)
     except ValueError:

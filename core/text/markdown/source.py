@@ -3,6 +3,8 @@
 import re
 from urllib.parse import quote
 
+from core.text.markdown.links import address_at
+
 LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{1,32}")
 NEWLINE = re.compile(r"\r\n?|\n")
 # Unlike a real newline, this ends no table row, list item or bold text.
@@ -50,7 +52,10 @@ def tail(source: str, max_bytes: int) -> str:
 def _resume(source: str, cut: int) -> str:
     line_start = source.find("\n", cut - 1) + 1
     whole_lines = line_start > 0 and bool(source[line_start:].strip())
-    cut = line_start if whole_lines else cut
+    if whole_lines:
+        cut = line_start
+    elif address := address_at(source, cut):
+        cut = max(cut, address[1])
     opening = _open_fence(source, cut)
     if opening is None:
         return ("…\n" if whole_lines else "…") + source[cut:]
