@@ -15,6 +15,18 @@ from tests import needs
 from tests.gateway import free_port
 from tests.world import word
 
+# The data must outlive the server's crash, but not the machine's, and is too little to vacuum or compile for.
+SETTINGS = {
+    "fsync": "off",
+    "full_page_writes": "off",
+    "wal_level": "minimal",
+    "max_wal_senders": 0,
+    "wal_init_zero": "off",
+    "autovacuum": "off",
+    "jit": "off",
+    "shared_buffers": "16MB",
+}
+
 
 class PostgreSQL:
     def __init__(self, folder):
@@ -27,7 +39,8 @@ class PostgreSQL:
         self._run("initdb", "--no-sync", "--auth=trust", "--username=sitrep", "--encoding=UTF8", "--locale=C")
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k {self._folder} -F"
+        options = f"-h 127.0.0.1 -p {self._port} -k {self._folder}"
+        options += "".join(f" -c {name}={value}" for name, value in SETTINGS.items())
         self._run("pg_ctl", "start", "-l", f"{self._folder}/log", "-o", options)
 
     def stop(self):
@@ -39,7 +52,8 @@ class PostgreSQL:
 
     def new_database(self, template="template1"):
         with psycopg.connect(self.url(), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {(name := word())} TEMPLATE {template}")
+            quickly = "STRATEGY file_copy" if admin.info.server_version >= 150000 else ""
+            admin.execute(f"CREATE DATABASE {(name := word())} TEMPLATE {template} {quickly}")
         return self.url(name)
 
     def migrated_database(self):
