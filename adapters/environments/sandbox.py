@@ -9,8 +9,6 @@ from itertools import islice
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-import psutil
-
 from adapters.environments import attached, bubblewrap, children
 from adapters.environments.base import HostedEnvironment
 from adapters.environments.settings import EnvironmentSettings
@@ -167,6 +165,8 @@ class SandboxEnvironment(HostedEnvironment):
 
 
 def _usage(pid: int) -> tuple[int, int]:
+    import psutil
+
     processes, memory = [], 0
     with suppress(psutil.Error):
         processes = psutil.Process(pid).children(recursive=True)

@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -14,10 +14,11 @@ from bot import features
 from bot.web.api import needs_of, store_failure_as_refusal
 from bot.web.auth import Auth, Caller
 from bot.web.language import explain, language_of, strings_under, wording
-from core.contracts.values import (
-    Refused,
-)
+from core.contracts.values import Refused
 from core.store.database import StoreError
+
+if TYPE_CHECKING:
+    import jinja2
 
 STATIC = Path(__file__).with_name("static")
 FEATURE_FILES = [file for folder in features.folders("static") for file in sorted(folder.glob("*.*"))]
@@ -40,21 +41,29 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), *features.folders("templates")]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_TEMPLATES = (Path(__file__).with_name("templates"), *features.folders("templates"))
+
+
+@cache
+def templates_in(*folders: Path) -> "jinja2.Environment":
+    import jinja2  # it takes 2 MB, which a gateway that shows no page is spared
+
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
 
 
 def render(
     request: web.Request, template: str, caller: Caller | None, *, status: int = 200, **values: object
 ) -> web.Response:
     language = language_of(request)
-    html = _templates.get_template(template).render(
+    found = templates_in(*_TEMPLATES).get_template(template)
+    html = found.render(
         caller=caller,
         language=language,
         theme=request.cookies.get(THEME_COOKIE, ""),

@@ -1,4 +1,4 @@
-"""The state of the machine and of its processes."""
+"""The state of the machine and of its processes. psutil takes 2 MB, so it is imported on first use."""
 
 import os
 import platform
@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
-
-import psutil
 
 from adapters.environments.tools.text import clip, duration, size, utc
 from adapters.environments.tools.tool import Tool, Workspace, threaded
@@ -30,6 +28,8 @@ class Processes(Arguments):
 
 def measure() -> HostFacts:
     """Blocks while it samples the CPU."""
+    import psutil
+
     cpu_percent, running = _sample()
     memory = psutil.virtual_memory()
     return HostFacts(
@@ -48,6 +48,8 @@ def measure() -> HostFacts:
 
 def _sample() -> tuple[float, list[Process]]:
     """The machine's CPU use, and the processes with the busiest first."""
+    import psutil
+
     watched = []
     for pid in psutil.pids():
         with suppress(psutil.Error):
@@ -67,6 +69,8 @@ def _sample() -> tuple[float, list[Process]]:
 
 def _disks() -> Iterator[Disk]:
     """Each local file system once. A network mount is left out, since a dead one never answers."""
+    import psutil
+
     mounts = {each.mountpoint for each in psutil.disk_partitions() if each.fstype not in _IMAGES}
     seen = set()
     for mount in sorted(mounts | {"/"}):  # a container's root is on no device
@@ -79,6 +83,8 @@ def _disks() -> Iterator[Disk]:
 
 @threaded
 def host_facts(arguments: NoArguments, workspace: Workspace) -> str:
+    import psutil
+
     facts = measure()
     available, swap = psutil.virtual_memory().available, psutil.swap_memory()
     load = " ".join(f"{value:.2f}" for value in facts.load)
@@ -104,6 +110,8 @@ def _describe_disk(disk: Disk) -> str:
 
 @threaded
 def processes(arguments: Processes, workspace: Workspace) -> str:
+    import psutil
+
     _, running = _sample()
     if arguments.sort == "memory":
         running.sort(key=lambda each: each.memory, reverse=True)

@@ -5,10 +5,10 @@ from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
 
-import jinja2
 from markupsafe import Markup
 
 from adapters.statuspages.events import Event, Post
+from bot.web.pages import templates_in
 from core.contracts.status_pages import Announcement, PageState, StatusPage
 from core.text.formats import utc_offset
 from core.text.markdown import to_html
@@ -19,18 +19,10 @@ STYLESHEET = "/status/public.css"
 
 wording = Catalog(Path(__file__).with_name("wording"))
 
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
 
 def render(template: str, language: Language, zone: tzinfo, **values: object) -> Markup:
-    html = _templates.get_template(template).render(
+    found = templates_in(Path(__file__).with_name("templates")).get_template(template)
+    html = found.render(
         language=language,
         stylesheet=STYLESHEET,
         say=lambda key, **facts: wording.plain(language, f"public.{key}", **facts),
