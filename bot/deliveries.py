@@ -52,7 +52,7 @@ async def retry(settings: Settings, id: int | None) -> None:
 
 async def _failed(store: Store) -> AsyncIterator[OutboxMessage]:
     after = 0
-    while page := await store.run(partial(failures.failed, after=after)):
+    while page := await store.read(partial(failures.failed, after=after)):
         for row in page:
             yield row
         after = page[-1].id or 0

@@ -50,6 +50,7 @@ class Builtin(StatusPage):
         return await self._run(self._store.run(partial(self._write, draft_id, announcement)))
 
     async def find(self, draft_id: str, announcement: Announcement, since: float) -> Published | None:
+        """It queues as a write, so that it comes after a publishing whose caller gave up."""
         return await self._run(self._store.run(partial(self._written, draft_id)))
 
     async def read(self, work: Callable[[Transaction], T]) -> T:

@@ -112,7 +112,7 @@ class Relay:
                 self.wake()
                 if await state == "late":
                     raise NotTaken
-                rows = await self._store.run_persistently(lambda tx: tx.rows(RelayedCall, id=id))
+                rows = await self._store.read_persistently(lambda tx: tx.rows(RelayedCall, id=id))
                 return next((row.body for row in rows if row.state == "answered"), None)
         except (TimeoutError, StoreError):
             return None

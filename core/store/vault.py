@@ -33,14 +33,14 @@ class Vault:
         )
 
     async def get(self, slot: Slot) -> str | None:
-        return await self._store.run(lambda tx: self._open(tx.get(GrantRow, slot)))
+        return await self._store.read(lambda tx: self._open(tx.get(GrantRow, slot)))
 
     async def everything(self) -> dict[Slot, str]:
         def read(tx: Transaction) -> dict[Slot, str]:
             rows = tx.exec(select(GrantRow))
             return {_slot_of(row): value for row in rows if (value := self._open(row)) is not None}
 
-        return await self._store.run(read)
+        return await self._store.read(read)
 
     async def put(self, slot: Slot, value: str | None) -> None:
         """None removes it."""

@@ -72,7 +72,7 @@ class AttachmentTools(Toolset):
         which = select(File.content, File.detail).filter_by(
             session_id=scope.session, kind="attachment", state="kept", problem="", name=name
         )
-        if (found := await self._store.run(lambda tx: tx.exec(which.limit(1)).first())) is None:
+        if (found := await self._store.read(lambda tx: tx.exec(which.limit(1)).first())) is None:
             return None
         return await asyncio.to_thread(excerpt, *found, asked, deadline - time.monotonic())
 

@@ -83,7 +83,7 @@ class Step:
 
     async def _send(self) -> Report:
         journal, turn = (self._journal, self._journal.turn)
-        context = await self._store.run_persistently(
+        context = await self._store.read_persistently(
             partial(cancellation.context_of, journal.session_id, self._agent.name)
         )
         self._remote = (
