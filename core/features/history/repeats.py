@@ -8,7 +8,7 @@ from sqlmodel import col
 from core.contracts.cards import Button, Card
 from core.contracts.config import Config
 from core.contracts.messages import Message, Place, Quote, Sender, Tap
-from core.contracts.people import Directory
+from core.contracts.people import Directory, Person
 from core.contracts.questions import Change
 from core.contracts.tools import Environments
 from core.contracts.values import NeedsAccess, Refused
@@ -73,16 +73,17 @@ class Repeats:
 
     def propose_unasked(self, tx: Transaction, incident: Incident, session: Session) -> None:
         """Opens the approval of a strong match's fix, once. The diagnosis runs beside it, as a side turn."""
-        if incident.state != "open" or not incident.moved or incident.unmade_rooms or incident.adopting:
+        if not incident.moved or incident.unmade_rooms or incident.adopting or session.turn_id:
             return
-        if session.turn_id or not (repeat := self.find(tx, incident.id, [])) or not repeat.is_strong:
+        author, id = alert_author(incident), f"{FIX}_{session.id.partition('_')[2]}"
+        try:
+            repeat = self._repeatable(tx, incident, session, author, session.language)
+        except Refused:
             return
-        commands, id = repeat.commands, f"{FIX}_{session.id.partition('_')[2]}"
-        if not commands or repeat.stale_names or commands[0].environment != session.environment:
-            return
-        author, owner = alert_author(incident), self.environments.owner_of(session.environment)
-        has_approver = any(rights.may_approve(person, owner) for person in self.directory.listed())
-        if not (has_approver and rights.may_use_tools(author, owner) and self.everywhere(tx, session)):
+        owner = self.environments.owner_of(session.environment)
+        if not (
+            repeat.is_strong and any(rights.may_approve(each, owner) for each in self.directory.listed())
+        ):
             return
         was_asked = tx.exists(Ask, col(Ask.session_id) == session.id) or tx.row(InboxMessage, id=id)
         if was_asked or sessions.has_queued(tx, session):  # people or the agent are at it already
@@ -94,7 +95,7 @@ class Repeats:
             place=Place(platform=FIX, chat=label(incident.id)),
             sender=Sender(id=FIX),
             text=strings.plain(session.language, "history.request_unasked", **values),
-            attached=_attached(commands),
+            attached=_attached(repeat.commands),
             purpose="change",
         )
         self.turns.queue_own(tx, session, message, author)
@@ -110,22 +111,36 @@ class Repeats:
         require_responder(arrival)
         self._propose(arrival, *named(arrival, number))
 
-    def _propose(self, arrival: Arrival, incident: Incident, session: Session) -> None:
-        tx, here, number = arrival.tx, arrival.place, label(incident.id)
+    def _repeatable(
+        self,
+        tx: Transaction,
+        incident: Incident,
+        session: Session,
+        by: Person,
+        language: Language,
+        *more: Place,
+    ) -> Repeat:
+        """The one whose fix this person may propose. Raises `Refused`, with the reason, if there is none."""
+        number = label(incident.id)
         if incident.state != "open":
             raise Refused("history.not_open", incident=number)
-        repeat = self.everywhere(tx, session, here)
+        repeat = self.everywhere(tx, session, *more)
         if not (repeat and (commands := repeat.commands)):
             raise Refused("history.nothing_to_repeat", incident=number)
         if names := repeat.stale_names:
-            raise Refused("history.stale", names=listed(names, 3, arrival.language))
+            raise Refused("history.stale", names=listed(names, 3, language))
         if (environment := commands[0].environment) != session.environment:
             raise Refused("history.elsewhere", environment=environment)
-        if not rights.may_use_tools(arrival.person, owner := self.environments.owner_of(environment)):
+        if not rights.may_use_tools(by, owner := self.environments.owner_of(environment)):
             raise NeedsAccess("history.barred", environment=environment, team=owner)
+        return repeat
+
+    def _propose(self, arrival: Arrival, incident: Incident, session: Session) -> None:
+        tx, here = arrival.tx, arrival.place
+        repeat = self._repeatable(tx, incident, session, arrival.person, arrival.language, here)
         turn = self.turns.current_turn(tx, session)
         asked = [each.subject for each in turn.open_asks] if turn else []
-        if _is_proposed(tx, session) or list(commands) == asked:
+        if _is_proposed(tx, session) or list(repeat.commands) == asked:
             raise Refused("history.proposed_already")
         is_busy = turn and (turn.open_asks or turn.running_calls or turn.subagents)
         if turn and turn.start.message.place.platform == INCIDENT and not is_busy:
@@ -140,7 +155,7 @@ class Repeats:
             place=arrival.platforms.page(session.id) if is_elsewhere else here,
             sender=arrival.inbound.sender,
             text=strings.plain(session.language, "history.request", incident=label(repeat.earlier.id)),
-            attached=_attached(commands),
+            attached=_attached(repeat.commands),
             reply_token=arrival.inbound.reply_token,
             purpose="change",
         )

@@ -30,6 +30,10 @@ PIECE_ALERTS = 50  # likewise, for one delivery that has more
 MOST_PENDING = 20_000
 
 _PENDING = select(func.count()).select_from(AlertDelivery).where(AlertDelivery.state == "pending")
+_NEXT = (
+    select(AlertDelivery.id).filter_by(state="pending").order_by(col(AlertDelivery.id)).limit(BATCH_ALERTS)
+)
+_UNROUTED_FIRING = select(func.count()).select_from(AlertRow).filter_by(incident_id=UNROUTED, state="firing")
 
 _stored_metric = Counter("sitrep_alerts", "Alerts that were stored, repeats included", ["source"])
 _pending_metric = Gauge("sitrep_alerts_pending", "Deliveries that are stored and not yet dealt with")
@@ -60,8 +64,7 @@ class AlertQueue:
         await self.store.run(partial(self._store_all, source, notifications), urgent=True)
 
     def check(self, tx: Transaction) -> None:
-        unrouted = select(func.count()).select_from(AlertRow).filter_by(incident_id=UNROUTED, state="firing")
-        _unrouted_firing_metric.set(tx.exec(unrouted).one())
+        _unrouted_firing_metric.set(tx.exec(_UNROUTED_FIRING).one())
         _pending_metric.set(pending := tx.exec(_PENDING).one())
         if pending:
             self._drain_soon(tx)
@@ -114,9 +117,9 @@ class AlertQueue:
     def _deal_with_next(self, most: int, tried: list[int | None], tx: Transaction) -> bool:
         tx.advisory_lock("alerts")
         batch, taken = self._new_batch(tx), 0
-        for id in _next(tx, most):
+        for id in tx.exec(_NEXT).all():
             tried.append(id)  # first, since even reading it can fail
-            row = tx.get_one(AlertDelivery, id)
+            (row,) = tx.rows(AlertDelivery, id=id)
             notification = row.notification
             assert notification
             batch.apply(row.source, notification)
@@ -152,11 +155,6 @@ def _pieces(whole: Notification) -> list[Notification]:
         )
         for at in range(0, len(alerts), PIECE_ALERTS)
     ]
-
-
-def _next(tx: Transaction, most: int) -> Sequence[int | None]:
-    pending = select(AlertDelivery.id).filter_by(state="pending")
-    return tx.exec(pending.order_by(col(AlertDelivery.id)).limit(most)).all()
 
 
 def _set_aside(id: int | None, tx: Transaction) -> None:

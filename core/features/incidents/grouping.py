@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import prometheus_client
-from sqlmodel import col, select
+from sqlalchemy import bindparam
+from sqlmodel import func, select
 
 from core.contracts.alerts import CRITICAL, Alert, Notification, rank
 from core.diagnosis.settings import Diagnosis
@@ -40,6 +41,8 @@ STALE_SECONDS = 24 * 3600
 MOST_NAMES_ANNOUNCED = 10
 # A late copy comes once, or in a burst of retries. An alert that still fires is repeated for hours.
 LATE_COPY_SECONDS = 600
+
+_LATEST = select(func.max(Incident.id)).filter_by(key=bindparam("key"))
 
 _unrouted_metric = prometheus_client.Counter(
     "sitrep_alerts_unrouted", "Alerts that matched no route", ["source"]
@@ -201,9 +204,7 @@ class Batch:
         by = () if notification.apart else route.group_by
         shared = [alert.labels.get(name, "") for name in by] or [source, notification.group]
         key = f"{_digest([route.source, route.match])}:{_digest(shared)}"
-        latest = self._tx.exec(
-            select(Incident.id).filter_by(key=key).order_by(col(Incident.id).desc()).limit(1)
-        ).first()
+        latest = self._tx.exec(_LATEST, params={"key": key}).one()
         if alert.state != "firing":  # it came and went between two webhooks
             incident = self._tx.get(Incident, latest) if latest else None
             during = incident and incident.state == "open" and incident.onset <= (alert.started_at or 0)

@@ -5,8 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
+from sqlalchemy import bindparam
 from sqlmodel import case, col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.contracts.alerts import Alert, rank
 from core.contracts.config import Config
@@ -22,6 +25,19 @@ UNRESOLVED = ("open", "cleared")
 MOST_ALERTS_READ = 100
 MOST_EARLIER = 3
 MOST_RETURNS_ANNOUNCED = 3
+
+# Each drawing of a card runs these, and building one costs more than running it.
+_NAME, _SEVERITY = (col(AlertRow.alert)[field].as_string() for field in ("name", "severity"))
+_OWN = col(AlertRow.incident_id) == bindparam("number")
+_COUNTS = select(AlertRow.state, func.count()).where(_OWN).group_by(col(AlertRow.state))
+_NAMES, _SEVERITIES = select(_NAME).where(_OWN), select(_SEVERITY).where(_OWN).distinct()
+_EARLIER = (
+    select(Incident)
+    .where(Incident.kind == bindparam("kind"), col(Incident.id) < bindparam("number"))
+    .where(Incident.state != "merged")
+    .order_by(col(Incident.id).desc())
+    .limit(MOST_EARLIER)
+)
 
 
 def label(number: int) -> str:
@@ -45,37 +61,36 @@ def page_url(config: Config, number: int) -> str:
 
 def lock(tx: Transaction, number: int) -> tuple[Incident, Session]:
     """The incident, or the one that it was merged into, with its session locked."""
-    incident = tx.get_one(Incident, number)
-    session = sessions.lock(tx, incident.session_id)
-    tx.rows(Incident, id=number)  # it may have changed while this waited for the lock
+    if (session_id := tx.value(Incident, "session_id", id=number)) is None:
+        raise LookupError(f"there is no incident {number}")
+    session = sessions.lock(tx, session_id)
+    (incident,) = tx.rows(Incident, id=number)  # only now, since it may change while this waits for the lock
     return lock(tx, incident.merged_into) if incident.merged_into else (incident, session)
 
 
 def counts(tx: Transaction, number: int) -> dict[str, int]:
     """How many of its alerts are in each state."""
-    by_state = (
-        select(AlertRow.state, func.count()).filter_by(incident_id=number).group_by(col(AlertRow.state))
-    )
-    return dict(tx.exec(by_state).all())
+    return dict(tx.exec(_COUNTS, params={"number": number}).all())
 
 
-def alerts_of(tx: Transaction, number: int, most: int | None = MOST_ALERTS_READ) -> list[Alert]:
+def alerts_of(tx: Transaction, number: int, most: int = MOST_ALERTS_READ) -> list[Alert]:
     """Those that fire come first, the worst of them first, and one of each name before a second of any."""
-    name, severity = (col(AlertRow.alert)[field].as_string() for field in ("name", "severity"))
-    own = col(AlertRow.incident_id) == number
-    if not (ranks := {each: rank(each) for each in tx.exec(select(severity).where(own).distinct())}):
-        return []
+    severities = frozenset(tx.exec(_SEVERITIES, params={"number": number}))
+    return list(tx.exec(_worst_first(severities, most), params={"number": number})) if severities else []
+
+
+@lru_cache(100)
+def _worst_first(severities: frozenset[str], most: int) -> SelectOfScalar[Alert]:
     key, state = col(AlertRow.key), col(AlertRow.state)
-    place = func.row_number().over(partition_by=(state, severity, name), order_by=key)
-    order = (state == "resolved", state, case(ranks, value=severity).desc(), place, key)
-    rows = tx.exec(select(col(AlertRow.alert)).where(own).order_by(*order).limit(most))
-    return list(rows)
+    ranked = case({each: rank(each) for each in severities}, value=_SEVERITY)
+    place = func.row_number().over(partition_by=(state, _SEVERITY, _NAME), order_by=key)
+    order = (state == "resolved", state, ranked.desc(), place, key)
+    return select(col(AlertRow.alert)).where(_OWN).order_by(*order).limit(most)
 
 
 def name_counts(tx: Transaction, number: int) -> Counter[str]:
     """How many of its alerts have each name."""
-    names = select(col(AlertRow.alert)["name"].as_string()).where(col(AlertRow.incident_id) == number)
-    return Counter(tx.exec(names))
+    return Counter(tx.exec(_NAMES, params={"number": number}))
 
 
 def last_ending(tx: Transaction, number: int) -> float:
@@ -98,10 +113,7 @@ class Facts:
 
     @classmethod
     def of(cls, tx: Transaction, incident: Incident) -> "Facts":
-        alike = select(Incident).where(
-            Incident.kind == incident.kind, Incident.id < incident.id, Incident.state != "merged"
-        )
-        earlier = tx.exec(alike.order_by(col(Incident.id).desc()).limit(MOST_EARLIER)).all()
+        earlier = tx.exec(_EARLIER, params={"kind": incident.kind, "number": incident.id}).all()
         return cls(incident, alerts_of(tx, incident.id), counts(tx, incident.id), earlier)
 
 

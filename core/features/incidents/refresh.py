@@ -26,10 +26,11 @@ class Refresher:
             if any(_is_of_change(turn, each) for each in events):
                 self.refresh(tx, tx.get_one(Session, session.root))
         elif session.incident and any(_is_news(turn, each) for each in events):
-            stays = stays_in_its_group(self.session_hooks, tx, session, turn)
-            if not stays and any(_may_conclude(each) for each in events):
-                self._conclude(lock(tx, session.incident)[0], session, turn)
-            self.refresh(tx, session)
+            incident, locked = lock(tx, session.incident)
+            may_conclude = any(_may_conclude(each) for each in events)
+            if may_conclude and not stays_in_its_group(self.session_hooks, tx, session, turn):
+                self._conclude(incident, session, turn)
+            self.rooms.show(tx, incident, locked, announced=True)
 
     def refresh(self, tx: Transaction, session: Session) -> None:
         if session.incident:

@@ -67,7 +67,8 @@ class Rooms:
         moved = incident.moved and diagnosis_cards.card(incident.moved, language, zone, name, page)
         caption = link(strings.plain(language, "incidents.chart", incident=name), page)
         chart = incident.chart_id and Card(language=language, body=caption, image=incident.chart_id)
-        for room in self._rooms(tx, incident.id):
+        rooms = self._rooms(tx, incident.id)
+        for room in rooms:
             place, is_shared = place_of(room), not room.dedicated and not room.direct
             theirs = self.for_place(tx, summary, session, place)
             card = summary_card.first_card(theirs, self.config, self.platforms[place.platform].fits)
@@ -79,12 +80,15 @@ class Rooms:
             shown, row = self.pinging(incident, place, card), _facts_row(tx, incident, place)
             if row and self._stays_quiet(summary.facts, language, row, announced=announced):
                 shown = shown.model_copy(update={"summary": row.card.summary})
-            self.outbox.put(tx, place, f"facts:{name}", shown, thread_for=session.id, opens_thread=is_shared)
+            if not row or row.card != shown:
+                self.outbox.put(
+                    tx, place, f"facts:{name}", shown, thread_for=session.id, opens_thread=is_shared
+                )
             if moved:
                 self.outbox.put(tx, place, f"moved:{name}", moved, thread_for=session.id)
             if chart and self.platforms[place.platform].capabilities.images:
                 self.outbox.put(tx, place, f"chart:{name}", chart, thread_for=session.id, once=True)
-        for place in self.places(tx, incident.id, hearing=True):
+        for place in (place_of(room) for room in rooms if room.hears):
             can = self.platforms[place.platform].capabilities
             if not (can.overhears or can.session_pages or place.direct):
                 offer_notes(self.outbox, tx, place, language)

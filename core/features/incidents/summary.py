@@ -6,6 +6,7 @@ from datetime import tzinfo
 from functools import partial
 from typing import Self
 
+from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
 from core.contracts.cards import Card
@@ -39,6 +40,12 @@ _OUTCOMES = {
     "hit": "timeline.monitor_hit",
     "expired": "timeline.monitor_expired",
 }
+_MERGED = select(Incident.id, Incident.session_id).filter_by(state="merged", merged_into=bindparam("number"))
+_CHILDREN = select(Session.id).where(col(Session.root).in_(bindparam("ids")))
+_IS_NOTE = (col(Event.kind) == HAPPENED) & col(Event.data)["what"].as_string().in_(DONE)
+_DEEDS = select(Event).where(
+    col(Event.session_id).in_(bindparam("ids")), or_(col(Event.kind) == "claimed", _IS_NOTE)
+)
 
 
 @dataclass(frozen=True)
@@ -138,15 +145,11 @@ def _deeds(tx: Transaction, incident: Incident) -> Sequence[Event]:
     """Also of its subagents, and of the incidents that were merged into it."""
     ids, numbers = [incident.session_id], [incident.id]
     for number in numbers:
-        merged = select(Incident.id, Incident.session_id).filter_by(state="merged", merged_into=number)
-        for other, session_id in tx.exec(merged).all():
+        for other, session_id in tx.exec(_MERGED, params={"number": number}).all():
             numbers.append(other)
             ids.append(session_id)
-    ids += tx.exec(select(Session.id).where(col(Session.root).in_(ids))).all()
-    is_note = (col(Event.kind) == HAPPENED) & col(Event.data)["what"].as_string().in_(DONE)
-    return tx.exec(
-        select(Event).where(col(Event.session_id).in_(ids), or_(col(Event.kind) == "claimed", is_note))
-    ).all()
+    ids += tx.exec(_CHILDREN, params={"ids": ids}).all()
+    return tx.exec(_DEEDS, params={"ids": ids}).all()
 
 
 def _changes(tx: Transaction, rows: Sequence[Event], hooks: AllSessionHooks) -> Iterator[_Made]:
