@@ -50,7 +50,7 @@ def in_one_line(progress: Card) -> Card:
 def app_texts(card: Card) -> list[tuple[str, str]]:
     """The app's messages for one card, each as it is and marked as a possible repeat."""
     mark = "\n\n" + marked(Card(language=card.language)).footer
-    pages = split(_source(card), lambda page, _: _size(_plain(page) + mark) <= APP_TEXT_BYTES)
+    pages = split(_source(card), lambda page, _: _size(_plain(page) + mark) <= APP_TEXT_BYTES, guess=1500)
     texts = [text for page in pages if (text := _plain(page)).strip()] or ["…"]
     return [(text, text + mark) for text in texts]
 

@@ -22,6 +22,8 @@ class InlineWriter:
         self._as_source = as_source
 
     def write(self, spans: Spans) -> str:
+        if len(spans) == 1 and spans[0] == Span(spans[0].text):  # most cells and items have no markup
+            return self._dialect.text(spans[0].text)
         # The text is escaped in one piece, as marks pair up across lines and spans.
         markup: list[str] = []
         template = "\n".join(self._line(line, markup) for line in _lines(spans))

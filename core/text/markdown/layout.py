@@ -60,6 +60,13 @@ class Layout:
             positions.update(position for position in found if not self._inside_whole[position])
             self.breaks.append((rank, sorted(positions)))
 
+    def best_break(self, low: int, high: int) -> int:
+        """The last of the best breaks between the two, or else `high`."""
+        for _, positions in self.breaks:
+            if (index := bisect_right(positions, high)) and positions[index - 1] >= low:
+                return positions[index - 1]
+        return high
+
     def last_resort(self, start: int, end: int) -> int:
         """The last position up to `end` that is outside a link, or else at least between characters."""
         if (outside := self._inside_whole.rfind(0, start + 1, end + 1)) > start:

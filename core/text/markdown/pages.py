@@ -9,17 +9,19 @@ from core.text.markdown.writer import to_source
 
 Fits = Callable[[str, int], bool]
 
-_FIRST_GUESS = 2000
-_FULL_ENOUGH = 0.88  # the last few percent of a page cost most of the size tests
+_FULL_ENOUGH = 0.86  # the last few percent of a page cost most of the size tests
 
 
-def split(source: str, fits: Fits) -> list[str]:
-    """Pages of source, in order. Where not even one character fits, a page holds one all the same."""
+def split(source: str, fits: Fits, guess: int = 10_000) -> list[str]:
+    """Pages of source, in order. Where not even one character fits, a page holds one all the same.
+
+    `guess` is about how many characters a page holds. A good one only saves time.
+    """
     if fits(source, 0):
         return [source]
     layout = Layout(parse(source))
     pages: list[str] = []
-    start, guess = 0, _FIRST_GUESS
+    start = 0
     while start < layout.size:
         search = _PageSearch(layout, fits, start, len(pages), repeat_header=True)
         end = search.find_end(guess)
@@ -70,10 +72,11 @@ class _PageSearch:
 
     def _bracket(self, guess: int) -> None:
         """Pages are much alike, so step outward from the last one's size."""
-        step = max(guess // 16, 1)
-        end = min(self._start + guess, self._layout.size)
-        while self.fitting < end < self._too_far:
-            end = min(end + step, self._layout.size) if self._try(end) else end - step
+        step = max(guess // 8, 1)
+        aim = min(self._start + guess, self._layout.size)
+        # At a break, a try that fits can be the page itself.
+        while self.fitting < (end := self._layout.best_break(aim - guess // 32, aim)) < self._too_far:
+            aim = min(end + step, self._layout.size) if self._try(end) else end - step
             step *= 2
 
     def _narrow(self, positions: Sequence[int]) -> None:
