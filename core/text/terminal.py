@@ -16,6 +16,7 @@ _NOISE = re.compile(
     r"|\x1b[()][0-~]|\x1b[78=>Mc]"  # character sets and the cursor's place
     r"|[\x00-\x07\x0e-\x1f\x7f\ufeff]"
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _OPEN_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+|\][^\a\x1b\n]*+\x1b?|[()])?\Z")
 
 
@@ -27,7 +28,9 @@ def without_open_code(text: str) -> str:
 def as_shown(text: str) -> str:
     if "\b" in text:
         text = _BOLD_OR_UNDERLINED.sub("", text)
-    text = _NOISE.sub("", _GAP.sub(" ", _MOVE.sub("\r", text)))
+    if _CONTROL.search(text):  # most logs have none, and one pass is quicker than three
+        text = _NOISE.sub("", _GAP.sub(" ", _MOVE.sub("\r", text)))
+    text = text.replace("\r\n", "\n")
     if "\r" not in text:
         return text
     return re.sub(r"(?m)^\r+|(?<!\r)\r++(?=\n)", "", text).replace("\r", "\n")
