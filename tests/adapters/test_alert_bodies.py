@@ -204,7 +204,8 @@ def test_only_promql_is_a_query():
 
 
 def test_sizes_are_bounded_and_cuts_are_marked():
-    labels = {f"a{n}": "x" * 9999 for n in range(MOST_LABELS + 36)} | {"alertname": "A", "team": "payments"}
+    labels = {f"a{n}": "x" for n in range(MOST_LABELS + 36)}
+    labels |= {"a0": "x" * 9999, "alertname": "A", "team": "payments"}
     annotations = {"summary": "y" * 9999, "runbook_url": "https://runbooks.example/" + "z" * 9999}
     alert = alert_of("alertmanager-firing", labels=labels, annotations=annotations)
     assert (alert.labels["labels_left_out"], alert.labels["links_left_out"]) == ("39", "1")

@@ -4,6 +4,7 @@ import asyncio
 import re
 import tracemalloc
 import uuid
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -32,14 +33,20 @@ class Sleeper:
         self.seconds = f"120.{uuid.uuid4().int % 10**12}"
         self.command = f"trap '' TERM; echo begun; sleep {self.seconds} & sleep {self.seconds}; echo over"
 
-    def alive(self):
-        return [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", self.seconds]]
+    def alive(self, among=None):
+        found = []
+        for process in among or psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.cmdline() == ["sleep", self.seconds]:
+                    found.append(process)
+        return found
 
     async def started(self):
         await until(lambda: len(self.alive()) == 2, 30, "the command to start")
 
     async def ended(self):
-        await until(lambda: not self.alive(), 30, "the command to end")
+        while found := self.alive():  # reading every process is too costly to poll
+            await until(lambda: not self.alive(found), 30, "the command to end")
 
 
 def local(folder, **settings):

@@ -270,7 +270,7 @@ async def test_whatever_fits_is_accepted_whole(rig, line):
         return Card(kind="answer", title="Findings", body=body, footer="local", link=LINK)
 
     source = "\n".join(line.format(number) for number in range(600))
-    page = split(source, lambda body, _: rig.platform.fits(card(body)))[0]
+    page = split(source, lambda body, index: index > 0 or rig.platform.fits(card(body)))[0]
     for shown in (await rig.show(card(page)), await rig.show(card(page).as_text(), plain=True)):
         assert re.findall(r"第\d{4}项", shown.text) == re.findall(r"第\d{4}项", page) != []
     assert not rig.platform.fits(card("长" * 1_000_000))

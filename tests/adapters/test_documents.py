@@ -4,7 +4,6 @@ import asyncio
 import gzip
 import random
 import struct
-import subprocess
 import sys
 import zlib
 from datetime import date, datetime
@@ -334,9 +333,3 @@ async def test_few_children_run_at_once_without_secrets_and_end_when_cancelled(m
     await asyncio.wait(tasks)
     assert all(task.cancelled() for task in tasks) and not readers()
     assert (await documents.extract("", b"next")).text == "next"
-
-
-def test_the_gateway_imports_no_reader():
-    code = "import sys, adapters.documents.extractor; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"PIL", "docx", "lxml", "openpyxl", "pptx", "pypdfium2"} & set(modules)

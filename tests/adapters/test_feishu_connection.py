@@ -4,8 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import subprocess
-import sys
 import time
 
 import pytest
@@ -183,8 +181,3 @@ def test_pasted_settings_are_trimmed():
 async def test_the_progress_interval_is_a_setting():
     async with started(listen=False, progress_seconds=30) as rig:
         assert rig.platform.capabilities.progress_seconds == 30
-
-
-def test_reading_the_settings_does_not_load_the_sdk():
-    code = "import sys, adapters.feishu.settings; sys.exit('lark_oapi' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

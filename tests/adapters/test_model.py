@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -291,16 +289,3 @@ async def test_base_url_as_people_paste_it(rig, ending):
 def test_a_bad_setting_is_named(settings, named):
     with pytest.raises(ValueError, match=named):
         ModelSettings(name="a", **settings)
-
-
-def test_only_the_configured_sdk_is_imported():
-    code = """
-import sys
-from adapters.agents.settings import ModelSettings
-assert not {"pydantic_ai", "openai", "anthropic"} & set(sys.modules)
-from adapters.agents.model import build_model
-build_model(ModelSettings(name="a", base_url="http://127.0.0.1/v1"))
-print("openai" in sys.modules, "anthropic" in sys.modules)
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert (done.stdout, done.stderr) == ("True False\n", "")

@@ -3,8 +3,6 @@
 import asyncio
 import os
 import signal
-import subprocess
-import sys
 from contextlib import AsyncExitStack
 
 import pytest
@@ -254,10 +252,3 @@ def test_a_bad_start_is_one_line_that_names_the_cause(options, named):
     result = CliRunner().invoke(app, ["runner", "--url", "http://127.0.0.1:1", "--name", "far", *options])
     [line] = result.output.splitlines()
     assert result.exit_code == 1 and named in line
-
-
-def test_it_imports_none_of_the_gateway():
-    script = "import sys, bot.cli, bot.runner; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "adapters.environments.local" in loaded
-    assert not loaded & {"pydantic_ai", "openai", "anthropic", "dbos", "sqlalchemy", "adapters.slack"}

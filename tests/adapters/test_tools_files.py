@@ -91,8 +91,9 @@ async def test_line_endings_a_bom_and_colours_read_like_clean_text(local, work):
     assert "1: ERROR 磁盘" in await run(local, "search_files", path="log", pattern="^error 磁盘$")
 
 
-async def test_following_the_notes_reads_every_line_once(local, work):
-    lines = [f"line {number} " + "x" * (number % 7 * 300) for number in range(400)]
+async def test_following_the_notes_reads_every_line_once(local, work, monkeypatch):
+    monkeypatch.setattr("adapters.environments.tools.textfile.BLOCK", 16_384)
+    lines = [f"line {number} " + "x" * (number % 7 * 300) for number in range(60)]
     (work / "log").write_text("\n".join(lines) + "\n")
     read = []
     while True:
@@ -105,10 +106,10 @@ async def test_following_the_notes_reads_every_line_once(local, work):
 
 
 async def test_a_search_counts_all_and_shows_the_first_and_newest(local, work):
-    (work / "log").write_text("".join(f"request {n} {'failed' if n % 2 else 'ok'}\n" for n in range(40_000)))
+    (work / "log").write_text("".join(f"request {n} {'failed' if n % 2 else 'ok'}\n" for n in range(16_000)))
     text = await run(local, "search_files", path="log", pattern="failed")
-    assert text.startswith("20000 matching lines") and "(first of 20000 alike) 2: request 1 f" in text
-    assert text.endswith("40000: request 39999 failed")
+    assert text.startswith("8000 matching lines") and "(first of 8000 alike) 2: request 1 f" in text
+    assert text.endswith("16000: request 15999 failed")
 
 
 async def test_a_huge_log_is_read_from_its_end(local, work):

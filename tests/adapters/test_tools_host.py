@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -22,16 +22,18 @@ async def run(tool, **arguments):
     return (await LOCAL.run(invocation)).text
 
 
-@pytest.fixture
-def busy():
-    command = [sys.executable, "-c", "while 1: 0", f"busy-{os.getpid()}", "--password", "hunter2"]
-    with subprocess.Popen(command) as process:
-        yield process
-        process.kill()
+@contextmanager
+def running(script, *arguments):
+    with subprocess.Popen(["sh", "-c", script, *arguments], stdin=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
-async def test_facts_are_this_machine_s(busy):
-    facts = await LOCAL.facts()
+async def test_facts_are_this_machine_s():
+    with running("while :; do :; done"):
+        facts = await LOCAL.facts()
     assert (facts.hostname, facts.memory_total) == (os.uname().nodename, psutil.virtual_memory().total)
     assert facts.disks[0].mount == "/" and all(os.path.isdir(disk.mount) for disk in facts.disks)
     assert facts.cpu_percent > 0 and facts.busiest[0].cpu_percent > 0
@@ -39,10 +41,12 @@ async def test_facts_are_this_machine_s(busy):
     assert facts.hostname in text and "Disk /: " in text and "UTC" in text
 
 
-async def test_a_process_is_found_by_name_but_not_by_its_password(busy):
-    text = await run("processes", name=f"BUSY-{os.getpid()}")
-    assert f"pid {busy.pid}," in text and text.endswith("--password [redacted]")
-    assert f"pid {busy.pid}," not in await run("processes", name="hunter2")
+async def test_a_process_is_found_by_name_but_not_by_its_password(monkeypatch):
+    monkeypatch.setattr("adapters.environments.tools.host.SAMPLE_SECONDS", 0.01)
+    with running("read line", f"idle-{os.getpid()}", "--password", "hunter2") as idle:
+        text = await run("processes", name=f"IDLE-{os.getpid()}")
+        assert f"pid {idle.pid}," in text and text.endswith("--password [redacted]")
+        assert f"pid {idle.pid}," not in await run("processes", name="hunter2")
 
 
 @pytest.mark.parametrize(

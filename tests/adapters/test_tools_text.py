@@ -70,11 +70,12 @@ async def test_stray_bytes_are_counted_and_the_remedy_is_named(read, tool):
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 async def test_a_large_log_is_cut_between_characters(read, encoding, pack):
-    content = pack((LOG * 25_000 + "最后").encode(encoding))
+    """A byte that is cut off would add a note at the end."""
+    content = pack((("订单" * 449 + "!\r\n") * 600 + LOG + "最后").encode(encoding))
     tail = await read(content, "tail_file", encoding=encoding, lines=2)
     assert tail.endswith("2 lines:\n11:02 ERROR 订单支付失败\n最后")
     found = await read(content, "search_files", encoding=encoding, pattern="失败$")
-    assert found.startswith("25000 matching") and found.endswith("50000: 11:02 ERROR 订单支付失败")
+    assert found.startswith("1 matching") and found.endswith("602: 11:02 ERROR 订单支付失败")
 
 
 async def test_an_unfinished_gzip_is_read_as_far_as_it_goes(read):

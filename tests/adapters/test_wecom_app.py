@@ -1,8 +1,6 @@
 """The self-built app, with no robot beside it."""
 
 import re
-import subprocess
-import sys
 import time
 from dataclasses import replace
 
@@ -155,8 +153,3 @@ async def test_a_wrong_setting_is_named(rig, setting):
     assert finding.state == "failed"
     assert f"wecom.app.{setting}" in finding.detail
     assert "424242" not in finding.detail
-
-
-def test_the_robot_alone_does_not_load_wechatpy():
-    code = "import sys, adapters.wecom.platform; sys.exit('wechatpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -48,6 +48,7 @@ class Fault:
     culprit: str
     alerting: str
     scrape: int
+    before: int
     now: float
 
     @property
@@ -60,14 +61,26 @@ class Fault:
         )
 
     async def diagnose(self, metrics=None, calls="calls"):
-        settings = Diagnosis(signals={name: name for name in SIGNALS}, calls=calls)
+        settings = Diagnosis(
+            signals={name: name for name in SIGNALS}, calls=calls, before_seconds=self.before
+        )
         metrics = metrics or Recorded(self.metrics, lookback=self.scrape)
         inquiry = Inquiry(at=ONSET, now=self.now, service=self.alerting)
         return (await MetricsSource(metrics, settings).examine(inquiry)).moved
 
 
 def generate(
-    seed, size=20, shape="layers", scrape=60, noise=0.08, gaps=0.0, after=300, lead=0, kind=None, rough=()
+    seed,
+    size=20,
+    shape="layers",
+    scrape=60,
+    noise=0.08,
+    gaps=0.0,
+    before=10_800,
+    after=300,
+    lead=0,
+    kind=None,
+    rough=(),
 ):
     """The fault begins `lead` seconds before its alert. An unrelated component moves at the same time.
 
@@ -96,7 +109,7 @@ def generate(
     delay, failures = usual_delay * dice.uniform(1, 4) / reach, min(dice.uniform(0.05, 0.2) / reach, 0.9)
 
     points = {(signal, n): [] for signal in SIGNALS for n in range(size)}
-    times = range(ONSET - 10_800 + dice.randrange(1, scrape), ONSET + after + 1, scrape)
+    times = range(ONSET - before + dice.randrange(1, scrape), ONSET + after + 1, scrape)
     for at in times:
         broken, tide = at >= ONSET - lead, 1 + 0.2 * math.sin(at / 5000 + seed)
         latency, errors = [0.0] * size, [0.0] * size
@@ -134,7 +147,7 @@ def generate(
         for n in range(size)
         for callee, share in callees[n].items()
     ]
-    return Fault(metrics, names[culprit], names[0], scrape, ONSET + after)
+    return Fault(metrics, names[culprit], names[0], scrape, before, ONSET + after)
 
 
 def _graph(dice, size, shape):
@@ -170,12 +183,12 @@ CONDITIONS = {
 }
 
 
-async def places(condition, seeds):
+async def places(condition, seeds, before=10_800):
     """The culprit's place among the suspects of each fault, from 1."""
     options, found = dict(CONDITIONS[condition]), []
     calls = options.pop("calls", "calls")
     for seed in seeds:
-        fault = generate(seed, **options)
+        fault = generate(seed, before=before, **options)
         moved = await fault.diagnose(calls=calls)
         names = [suspect.name for suspect in moved.suspects]
         found.append(names.index(fault.culprit) + 1 if fault.culprit in names else math.inf)

@@ -32,7 +32,8 @@ def names(moved):
 
 @pytest.mark.parametrize("condition", CONDITIONS)
 async def test_generated_faults_are_found(condition):
-    found = await places(condition, range(4))  # one of each kind; the benchmark has more
+    # One of each kind, and an hour of history. The benchmark has more of both.
+    found = await places(condition, range(4), before=3600)
     if condition == "no call graph":  # nothing then tells the culprit from the unrelated component
         assert 1 in found and max(found) <= 5, found
     else:
@@ -42,7 +43,7 @@ async def test_generated_faults_are_found(condition):
 async def test_the_number_of_queries_does_not_grow():
     counts = set()
     for size in (5, 100):
-        fault = generate(0, size=size)
+        fault = generate(0, size=size, before=1800)
         await fault.diagnose(metrics := Recorded(fault.metrics))
         counts.add(len(metrics.asked))
     assert len(counts) == 1

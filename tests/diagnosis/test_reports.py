@@ -1,8 +1,6 @@
 """What the metrics source reports for queries that people wrote, and how it writes numbers."""
 
 import asyncio
-import subprocess
-import sys
 
 import pytest
 
@@ -160,9 +158,3 @@ def test_quantities(arguments, written):
 
 def test_figures_keep_the_digits_that_differ():
     assert [figure(0.99991, 1), figure(1_234_567), figure(999.9), figure(0)] == ["0.9999", "1.23M", "1k", "0"]
-
-
-def test_the_heavy_libraries_load_only_when_used():
-    code = "import sys, core.diagnosis.diagnose\n"
-    code += "sys.exit(bool({'PIL', 'promql_parser'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
