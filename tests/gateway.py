@@ -7,16 +7,19 @@ import to its exit, which takes seconds more.
 import asyncio
 import json
 import os
+import random
 import signal
 import socket
 import sqlite3
 import sys
 from contextlib import AsyncExitStack, closing, contextmanager, suppress
+from multiprocessing import Value
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import aiohttp
+from dbos import DBOS
 
 from bot import serve, settings
 from core.store.database import Store
@@ -28,10 +31,19 @@ SITREP = str(Path(sys.executable).with_name("sitrep"))
 INSTALLED = "installed"
 
 
+# Below the range from which the system gives out ports, where another socket could get one first.
+PORTS = range(12_000, 32_000)
+_last_port = Value("i", random.randrange(len(PORTS)))  # the forked workers share it
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with _last_port.get_lock():
+            _last_port.value += 1
+            port = PORTS[_last_port.value % len(PORTS)]
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def write_settings(path, tables):
@@ -64,6 +76,10 @@ async def _new_store():
             first = Gateway(Path(folder), {})
             first.database.parent.mkdir()
             await first.start()
+            # Or each later start would find these timers due, and run their jobs.
+            await DBOS.delete_workflows_async(
+                [each.workflow_id for each in await DBOS.list_workflows_async()]
+            )
             await first.stop()
             with closing(sqlite3.connect(first.database)) as store:
                 _stores.append(store.serialize())

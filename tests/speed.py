@@ -5,6 +5,7 @@ import os
 import ssl
 import time
 from contextlib import redirect_stdout, suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +19,8 @@ from dbos._sys_db import SystemDatabase
 from hypothesis.internal.conjecture import providers
 from sqlalchemy.util import LRUCache
 
+from adapters.slack.platform import Slack
+from core.delivery.pacing import Pacer
 from core.runtime.engine import QUEUE, Engine
 from tests.flows import alerting, asking
 from tests.standins.model import Call, Say
@@ -43,9 +46,10 @@ _create_engine = partial(sqlalchemy.create_engine, execution_options={"compiled_
 def apply(monkeypatch):
     monkeypatch.setattr("sqlalchemy.create_engine", _create_engine)
     monkeypatch.setattr("sqlalchemy.orm.Mapper._compiled_cache", _statements)  # for those of a flush
-    monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 1)
+    monkeypatch.setattr("core.delivery.outbox.Pacer", _pacer)
     # Sitrep sends no DBOS notification, and each stop would wait for this thread's sleep to end.
     monkeypatch.setattr(SystemDatabase, "run_notification_listener", lambda _: None)
+    monkeypatch.setattr(SystemDatabase, "cancel_timed_out_workflows", lambda *_: [])  # it sets no time-out
     if "HYPOTHESIS_PROFILE" not in os.environ:  # it would parse all our source, for constants to try
         monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
     monkeypatch.setattr(Engine, "schedule", _on_time(Engine.schedule))
@@ -53,6 +57,13 @@ def apply(monkeypatch):
         "dbos._dbos.dynamic_scheduler_loop", lambda *_: None
     )  # it polls for what we never set
     monkeypatch.setattr(ssl.SSLContext, "set_default_verify_paths", _trust_only_the_tests_authority)
+
+
+def _pacer(capabilities):
+    """Slack's stand-in counts no calls, so waiting for its rate limits would prove nothing."""
+    if capabilities == Slack.capabilities:
+        capabilities = replace(capabilities, posts_per_chat=None, edits=None, receipt_rate=None)
+    return Pacer(capabilities)
 
 
 def _trust_only_the_tests_authority(context):
