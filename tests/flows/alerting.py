@@ -16,6 +16,7 @@ from tests.world import word
 TOKEN = "alert-token-0123456789abcdef"
 NAME = "CheckoutErrors"
 ONSET = 1_767_225_600  # 2026-01-01 00:00 UTC
+NO_DIAGNOSIS = {"agent_turns": 0}  # as the `incidents` table: the agent only answers people
 
 
 def route(world, *chats, **more):

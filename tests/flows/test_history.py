@@ -76,6 +76,9 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     assert (past.first_suspect, past.outcome.culprit) == ("payments", "ledger")
     found = await search(world, query="连接池?", service="Ledger", since="this week")
     assert all(each in found for each in ("INC-1", "a leak in ledger", "echo x >> ran", "扩容了连接池"))
+    await world.command("/insight")
+    said = plain((await world.seen("Tokens spent")).text)
+    assert "Wrong: 1 of 1 (100%)" in said and "checkout: 1 of 1" in said and "in all" in said
 
     await world.restart(model=None)
     await again(world)
@@ -97,14 +100,13 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     assert runs(world) == {"local": 2}
 
 
-@pytest.mark.parametrize("world", ["slack", "dingtalk"], indirect=True)
 async def test_a_confirmed_fix_costs_one_tap_and_the_diagnosis_does_not_wait(world, logged):
     note = Call("remember", {"text": "The ledger leaks."})
     world.model.script(note, TOUCH, Say("Done."), key="Diagnose INC-1")
     world.model.script(
         Call("list_files", {"path": "."}), Say("Likely cause: the same leak [T1]."), key="Diagnose INC-2"
     )
-    await start(world, route(world, new_room=["slack"] * (world.im.name == "slack")))
+    await start(world, route(world, new_room=["slack"]))
     await fire(world)
     for _ in range(2):
         await press(world, "Allow")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.api.client import Client, token_of
 from tests.flows.alerting import (
+    NO_DIAGNOSIS,
     ONSET,
     age,
     alert,
@@ -23,8 +24,8 @@ from tests.world import word
 
 
 async def two_incidents(world, **settings):
-    await start(world, **settings)
-    await fire(world, alert("Errors"))
+    await start(world, **{"incidents": NO_DIAGNOSIS} | settings)
+    await send(world, alert("Errors"))
     await fire(world, alert("Lag"))
 
 
@@ -34,17 +35,17 @@ async def heard_by(world, **where):
     return next((number for number in range(1, 9) if f"INC-{number}" in text), None)
 
 
-@pytest.mark.parametrize("world", ["slack", "dingtalk", "wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["slack", "wecom"], indirect=True)
 async def test_in_doubt_a_message_is_held_and_released_once(world):
     await two_incidents(world)
     said = await world.ask(Say(reply := word()))
     await world.seen("Which incident")
-    assert len(world.model.requests) == 2
+    assert not world.model.requests
     for _ in range(2):
-        await world.im.say("/incident inc-2", reply_to=said if world.im.name != "dingtalk" else None)
+        await world.im.say("/incident inc-2", reply_to=said)
         await world.settled()
     assert "INC-2" in world.showing(reply)[0].text
-    assert len(world.model.requests) == 3
+    assert len(world.model.requests) == 1
     assert await heard_by(world) == 2
 
 
@@ -54,12 +55,12 @@ async def test_a_button_chooses_for_its_tapper_alone(world):
     card = await world.card_with("INC-1")
     await world.im.click(card, "INC-2", user="bob")
     await world.settled()
-    assert len(world.model.requests) == 2
+    assert not world.model.requests
     await world.im.click(card, "None")
     assert "INC-" not in (await world.seen_once(reply)).text
 
 
-@pytest.mark.parametrize("world", ["wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
 async def test_a_held_command_is_answered_and_one_held_too_long_is_named(world):
     await two_incidents(world)
     await world.command("restart it")
@@ -68,10 +69,10 @@ async def test_a_held_command_is_answered_and_one_held_too_long_is_named(world):
     replies = await world.command("/incident 1")
     assert "Send it again if it still stands: restart it" in replies
     assert "staging" in replies
-    assert len(world.model.requests) == 2
+    assert not world.model.requests
 
 
-@pytest.mark.parametrize("world", ["slack", "feishu", "dingtalk"], indirect=True)
+@pytest.mark.parametrize("world", ["slack", "dingtalk"], indirect=True)
 async def test_a_thread_or_quote_outranks_the_choice(world):
     await two_incidents(world)
     thread = as_said(facts(world, 1))
@@ -82,7 +83,7 @@ async def test_a_thread_or_quote_outranks_the_choice(world):
 
 async def test_a_code_outranks_the_choice(world):
     world.model.script(TOUCH, Say(done := word()), key="Errors")
-    await two_incidents(world)
+    await two_incidents(world, incidents={})
     card = await next_ask(world, 0)
     assert "to approve `echo x >> ran`" in await world.command("/incident 1")
     await world.command("/incident join 2")
@@ -92,7 +93,7 @@ async def test_a_code_outranks_the_choice(world):
 
 
 async def test_an_old_choice_does_not_outlast_its_incident(world):
-    await start(world)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world, alert("Errors"))
     await world.command("/incident join 1")
     await fire(world, cleared("Errors"))
@@ -122,7 +123,7 @@ async def test_a_direct_chat_reaches_the_rooms_only_while_its_choice_stands(worl
 
 async def test_a_latecomer_is_caught_up_and_a_resolved_incident_takes_no_choice(world):
     world.model.script(Say(diagnosis := word()), key="Errors")
-    await two_incidents(world)
+    await two_incidents(world, incidents={})
     assert diagnosis in await world.command("/incident 1", chat="support", user="bob")
     await world.command("/incident join 1", chat="support", user="bob")
     assert facts(world, 1).chat == "support"

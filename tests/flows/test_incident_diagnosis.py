@@ -19,8 +19,8 @@ from tests.world import word
 class Source:
     name = "Probe"
 
-    def __init__(self):
-        self.asked, self.is_down = [], False
+    def __init__(self, *, has_plots=True):
+        self.asked, self.is_down, self.has_plots = [], False, has_plots
 
     async def examine(self, inquiry):
         self.asked.append(inquiry)
@@ -29,7 +29,7 @@ class Source:
         text = f"Errors 0% → 41% since {inquiry.clock(inquiry.at)} with {API_TOKEN}"
         finding = Finding(component="payments", kind="metric", text=text, check="errors_total", weight=0.7)
         plot = Plot(component="payments", title="Errors", points=[(inquiry.at - 60, 0), (inquiry.at, 0.41)])
-        return Evidence(findings=[finding], plots=[plot], examined=1)
+        return Evidence(findings=[finding], plots=[plot] * self.has_plots, examined=1)
 
 
 @pytest.mark.parametrize("world", ["slack+feishu"], indirect=True)

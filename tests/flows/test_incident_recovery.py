@@ -13,7 +13,7 @@ from core.contracts.alerts import Alert
 from core.features.incidents import verdict
 from core.features.incidents.signals import read_signals
 from core.features.incidents.tables import Watch
-from tests.flows.alerting import alert, cleared, facts, fire, start
+from tests.flows.alerting import NO_DIAGNOSIS, alert, cleared, facts, fire, start
 from tests.flows.asking import TOUCH, asking
 from tests.prometheus import open_metrics, prometheus
 
@@ -88,7 +88,7 @@ async def approve_and_wait(world, seconds):
 
 
 async def test_after_an_approved_change_the_room_is_told_both_readings(world, url):
-    await start(world, prometheus=url)
+    await start(world, prometheus=url, incidents=NO_DIAGNOSIS)
     source = {"generatorURL": "http://prometheus.invalid/graph?" + urlencode({"g0.expr": QUERY})}
     await fire(world, alert(service="mended") | source)
     await world.seen("1% (within the threshold)")
@@ -99,7 +99,7 @@ async def test_after_an_approved_change_the_room_is_told_both_readings(world, ur
 
 
 async def test_with_no_query_it_goes_by_the_alert_and_says_so(world):
-    await start(world)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
     await approve_and_wait(world, 601)
     assert "no query to read" in (await world.seen_once("have not cleared")).text

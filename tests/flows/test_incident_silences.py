@@ -47,7 +47,9 @@ async def later(world, seconds=60):
 
 
 async def test_a_silence_covers_only_its_alerts_once_and_their_recovery_is_still_seen(world, am):
-    await start(world, alert_sources={"am": {"kind": "alertmanager", "token": TOKEN, "url": am.url}})
+    await start(
+        world, model=None, alert_sources={"am": {"kind": "alertmanager", "token": TOKEN, "url": am.url}}
+    )
     hidden = LABELS | {"password": "hunter2hunter2", "path": "x" * 3000}
     await fire(world, await am.fire(LABELS), await am.fire(hidden))
     for others in (LABELS | {"zone": "b"}, hidden | {"password": "another-one"}):
@@ -93,7 +95,9 @@ async def test_a_silence_covers_only_its_alerts_once_and_their_recovery_is_still
 @pytest.mark.parametrize("world", ["wecom"], indirect=True)
 async def test_grafana_is_never_sent_a_silence_twice_and_missing_data_is_no_recovery(world, am, front):
     await start(
-        world, alert_sources={"grafana": front.source, "am": {"kind": "alertmanager", "token": TOKEN}}
+        world,
+        model=None,
+        alert_sources={"grafana": front.source, "am": {"kind": "alertmanager", "token": TOKEN}},
     )
     private = LABELS | {"__alert_rule_uid__": "fq27idx"}
     await fire(world, await am.fire(private) | {"labels": LABELS, "ruleUID": "fq27idx"}, source="grafana")
@@ -144,7 +148,9 @@ async def test_a_silenced_incident_pings_no_more_until_an_alert_joins_that_is_no
         await world.settled()
         return len(world.showing("Nobody has acknowledged"))
 
-    await start(world, alert_sources={"am": {"kind": "alertmanager", "token": TOKEN, "url": am.url}})
+    await start(
+        world, model=None, alert_sources={"am": {"kind": "alertmanager", "token": TOKEN, "url": am.url}}
+    )
     a, b, c = (LABELS | {"severity": "critical", "pod": pod} for pod in "abc")
     await fire(world, first := await am.fire(a), await am.fire(b))
     await world.command("/silence 2h")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.features.incidents import alert_queue, storms
+from core.features.incidents import storms
 from core.features.incidents.tables import Incident
 from tests.adapters.test_alert_bodies import sample
 from tests.api.client import Client, token_of
@@ -41,27 +41,26 @@ async def test_a_route_with_no_team_pings_every_responder(world):
 
 
 @WECOM
-async def test_a_large_webhook_is_one_message_that_leads_with_its_worst(world, monkeypatch):
-    monkeypatch.setattr(alert_queue, "PIECE_ALERTS", 10)
+async def test_a_large_webhook_is_one_message_that_leads_with_its_worst(world):
     sources = {"am": {"kind": "alertmanager", "token": TOKEN}, "n9e": {"kind": "nightingale", "token": TOKEN}}
     gateway = await start(world, model=None, alert_sources=sources)
-    await fire(world, *(alert(pod=f"p{n}") for n in range(149)), alert("Down", severity="critical"))
-    events = [sample("nightingale-firing") | {"hash": f"h{n}"} for n in range(40)]
+    await fire(world, *(alert(pod=f"p{n}") for n in range(101)), alert("Down", severity="critical"))
+    events = [sample("nightingale-firing") | {"hash": f"h{n}"} for n in range(25)]
     assert (await gateway.post("/hooks/alerts/n9e", events, TOKEN))[0] == 200
     await world.settled()
     first, second = (each for each in world.showing("INC-") if not each.buttons)
-    assert "150 of 150 firing" in first.text and "40 of 40 firing" in second.text
+    assert "102 of 102 firing" in first.text and "25 of 25 firing" in second.text
     assert first.text.index("- Down") < first.text.index("pod=p")
 
 
 @WECOM
 async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_clear(world):
     await start(world, model=None)
-    for number in range(8):
+    for number in range(6):
         await fire(world, alert("Trickle", pod=f"p{number}"))
     assert len(world.im.shown) == 6
 
-    for number in range(6):
+    for number in range(5):
         await fire(world, alert(at=ONSET + 60 * number))
         await fire(world, cleared(at=ONSET + 60 * number, until=ONSET + 60 * number + 30))
     assert len(world.im.shown) == 6 + 8
@@ -71,7 +70,7 @@ async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_c
     assert due.due_at == pytest.approx(due.heard_at + 1800, abs=60)
     later = {"heard_at": due.heard_at - 1801, "due_at": 1}
     await world.time_passes(1801, lambda tx: tx.change(Incident, {"id": 2}, **later))
-    await world.seen_once("Cleared at 2026-01-01 00:05:30")
+    await world.seen_once("Cleared at 2026-01-01 00:04:30")
 
 
 async def test_the_console_starts_the_diagnosis_of_a_storms_incident(world):

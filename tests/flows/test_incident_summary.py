@@ -5,10 +5,10 @@ import time
 import pytest
 
 from core.features.incidents.tables import Incident
-from tests.flows.alerting import NAME, alert, answer, as_said, fire, incidents, start
+from tests.flows.alerting import NAME, NO_DIAGNOSIS, alert, answer, as_said, fire, incidents, start
 from tests.flows.asking import TOUCH, code_of, next_ask
+from tests.standins.base import until
 from tests.standins.model import Call, Say
-from tests.world import on_every_platform
 
 
 async def five_minutes_pass(world):
@@ -16,42 +16,47 @@ async def five_minutes_pass(world):
     await world.settled()
 
 
-@on_every_platform
+@pytest.mark.parametrize("world", ["wecom+slack", "feishu+dingtalk"], indirect=True)
 async def test_the_card_follows_a_whole_incident(world):
+    """People act on the first platform."""
     im, cause = world.im, "the pool has 4177 connections"
     steps = Call("read_file", {"path": "pool"}), TOUCH, Say(f"Likely cause: {cause} [T1].")
     world.model.script(*steps, key=NAME)
     await start(world)
     (world.folder / "local" / "pool").write_text("connections 4177\n")
     await fire(world, alert(severity="critical", summary="5% of orders fail"))
-    ask, card = await next_ask(world, 0), im.shown[0]
-    edits, has_threads = im.name != "wecom", im.name in ("slack", "feishu")
-    assert card.pinned == has_threads
-    assert ("to approve `echo x >> ran`" in card.text) == edits
+    ask, cards = await next_ask(world, 0), {each: each.shown[0] for each in world.platforms}
+    (threaded,) = (each for each in cards if each.name in ("slack", "feishu"))
+    for each, card in cards.items():
+        assert card.pinned == (each is threaded)
+        assert ("to approve `echo x >> ran`" in card.text) == (each.name != "wecom")
 
     await im.click(await world.card_with("Acknowledge"), "Acknowledge")
     await world.seen("ann acknowledged")
-    await im.say(f"/allow {code_of(ask)}", reply_to=as_said(card) if has_threads else None)
+    await im.say(f"/allow {code_of(ask)}", reply_to=as_said(cards[im]) if im is threaded else None)
     await world.seen(cause)
     await world.settled()
-    before = len(im.shown)
+    before = [len(each.shown) for each in cards]
     await five_minutes_pass(world)
-    assert len(im.shown) == before
+    assert [len(each.shown) for each in cards] == before
     facts = ("Owner: ann", "5% of orders fail", cause, "`echo x >> ran` succeeded, approved by ann")
-    if edits:
-        assert all(each in card.text for each in facts)
-        assert ("Waiting" in card.text, "Acknowledge" in card.buttons) == (False, False)
-    else:
-        assert len(world.showing("Firing since")) <= 2  # its words and its buttons
-    if has_threads:
-        assert [each for each in im.shown if not each.thread] == [card]
+    for each, card in cards.items():
+        if each.name == "wecom":
+            assert len(world.showing("Firing since", each)) <= 2  # its words and its buttons
+        else:
+            assert all(fact in card.text for fact in facts)
+            assert ("Waiting" in card.text, "Acknowledge" in card.buttons) == (False, False)
+    assert [each for each in threaded.shown if not each.thread] == [cards[threaded]]
 
     await world.command("/resolve INC-1 pool enlarged")
-    assert not card.pinned
-    await world.command("/incident 1", chat="support", user="bob")
-    (caught_up,) = im.chat("support")
-    assert all(each in caught_up.text for each in (*facts, "pool enlarged"))
-    assert not caught_up.pinged
+    for each in cards:
+        await each.say("/incident 1", chat="support", user="bob")
+        await until(lambda each=each: each.chat("support"))
+    await world.settled()
+    for each, card in cards.items():
+        (caught_up,) = each.chat("support")
+        assert all(fact in caught_up.text for fact in (*facts, "pool enlarged"))
+        assert not (caught_up.pinged or card.pinned)
 
 
 async def test_a_critical_incident_pings_once_more_and_can_be_taken_over(world):
@@ -89,7 +94,7 @@ async def test_catching_up_is_one_message_and_joins_nothing(world):
 
 
 async def test_an_answer_is_not_lost_with_a_card_that_someone_deleted(world):
-    await start(world)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
     card = world.im.shown[0]
     await world.command("/incident join 1", direct=True)

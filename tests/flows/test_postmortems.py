@@ -6,7 +6,7 @@ import pytest
 from sqlmodel import select
 
 from core.features.postmortems.tables import ActionItem, Postmortem
-from tests.flows.alerting import alert, cleared, facts, fire, start
+from tests.flows.alerting import NO_DIAGNOSIS, alert, cleared, facts, fire, route, start
 from tests.flows.test_history import first_is_fixed, logged, plain, press
 from tests.standins.base import until
 from tests.standins.model import Refuse, Say
@@ -26,8 +26,8 @@ async def edit(world, text):
     await world.gateway.core.store.run(change)
 
 
-async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, database_url, monkeypatch):
-    await first_is_fixed(world, database_url=database_url)
+async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, monkeypatch):
+    await first_is_fixed(world)
     await press(world, "Confirm")
     lies = [Say("It cost 48,213 orders."), Say("## Fix\nledger leaked, and `db-7` lost 48,213 orders.")]
     monkeypatch.setattr(world.model, "step", lambda body: lies.pop(0))
@@ -53,13 +53,9 @@ async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, databa
     assert "kept as version 2" in said and "No model is set up" in said
     assert [each.text[:4] for each in await versions(world)] == ["Mine", "# Po"]
 
-    await world.command("/insight")
-    said = plain((await world.seen("Tokens spent")).text)
-    assert "Wrong: 1 of 1 (100%)" in said and "checkout: 1 of 1" in said and "in all" in said
-
 
 async def test_the_facts_stand_when_the_model_fails(world):
-    await start(world)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
     world.model.fail(Refuse(401))
     assert "it has not recovered" in await world.command("/postmortem INC-1")
@@ -68,8 +64,9 @@ async def test_the_facts_stand_when_the_model_fails(world):
     assert "gave no summary" in draft.text and "Not confirmed" in draft.text and not draft.is_writing
 
 
-async def test_open_action_items_show_when_it_recurs(world, either_database):
-    await start(world, model=None, database_url=either_database)
+async def test_open_action_items_show_when_it_recurs(world, database_url):
+    """On PostgreSQL, since the test below finds an open item on SQLite."""
+    await start(world, model=None, database_url=database_url)
     assert "No data" in await world.command("/insight")
     await fire(world, alert(at=time.time() - 120))
     await world.command("/ack INC-1")
@@ -112,9 +109,9 @@ async def test_open_action_items_show_when_it_recurs(world, either_database):
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
 async def test_a_chat_with_guests_learns_nothing_of_other_incidents(world):
-    await start(
-        world, feishu=world.im.config() | {"external_chats": [world.im.chat_id("shared")]}, model=None
-    )
+    feishu = world.im.config() | {"external_chats": [world.im.chat_id("shared")]}
+    again = route(world, "ops", "shared", match={"pod": "another"})
+    await start(world, again, route(world), feishu=feishu, model=None)
     await fire(world)
     await world.command("/action INC-1 add Rotate the key")
     await world.command("/resolve INC-1")
@@ -123,10 +120,12 @@ async def test_a_chat_with_guests_learns_nothing_of_other_incidents(world):
         assert "guests" in await world.command(command, chat="shared")
     for command in ("/action all", "/action done 1"):
         assert "Rotate" not in await world.command(command, chat="shared")
+    await fire(world, alert(pod="another"), group="another")
+    assert [each.chat for each in world.showing("Rotate the key") if "INC-2" in each.text] == ["ops"]
 
 
 async def test_a_summary_that_a_restart_cuts_off_is_written_after_it(world, monkeypatch):
-    await start(world)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
     steps, asked = [Say("never", delay=600), Say("Checkout failed.")], len(world.model.received)
     monkeypatch.setattr(world.model, "step", lambda body: steps.pop(0))

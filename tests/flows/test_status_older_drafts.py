@@ -24,9 +24,9 @@ SHANGHAI = StatusPageSettings(**PAGES["acme"], timezone="Asia/Shanghai")
 
 
 @pytest.fixture(params=["builtin", StatuspageStandin, FlashdutyStandin])
-async def page(request, store):
+async def page(request):
     if request.param == "builtin":
-        yield Builtin("acme", SHANGHAI, store, "")
+        yield Builtin("acme", SHANGHAI, request.getfixturevalue("store"), "")
     else:
         async with request.param() as service, connected(service) as page:
             yield page

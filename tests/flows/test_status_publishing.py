@@ -203,7 +203,7 @@ async def test_a_restart_while_publishing_reads_back_and_does_not_resend(world, 
 
 @pytest.mark.parametrize("world", ["slack+feishu"], indirect=True)
 async def test_an_incident_is_reminded_of_its_event_and_offered_a_closing_draft(world, line):
-    await alerting.start(world, status_pages=PAGES)
+    await alerting.start(world, status_pages=PAGES, incidents=alerting.NO_DIAGNOSIS)
     await alerting.fire(world)
     room, feishu = {"reply_to": alerting.as_said(alerting.facts(world))}, world.platforms[1]
     await press(world, await drafted(world, draft(), **room))

@@ -10,6 +10,7 @@ from tests.api import client
 from tests.api.client import Client
 from tests.flows.alerting import (
     NAME,
+    NO_DIAGNOSIS,
     TOKEN,
     age,
     alert,
@@ -28,11 +29,10 @@ from tests.standins.model import Call, Calls, Say
 from tests.world import word
 
 READ = Call("read_file", {"path": "pool"})
-QUIET = {"agent_turns": 0}
 
 
 async def test_every_question_beside_an_approval_knows_each_remark_once(world):
-    await start(world, incidents=QUIET)
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
     card = as_said(facts(world))
     await asking(world, TOUCH, reply_to=card)
@@ -53,7 +53,7 @@ async def test_an_asker_whose_thread_could_not_be_read_does_not_count_as_alone(w
 
 @pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
 async def test_an_incidents_only_group_sees_what_waits_and_why_with_its_figures_checked(world):
-    await start(world, incidents=QUIET)
+    await start(world, incidents=NO_DIAGNOSIS)
     (world.folder / "local" / "pool").write_text("connections 4177\n")
     await fire(world)
     change = Call("bash", TOUCH.arguments | {"reason": "4177 connections hold up 9731 orders [T1]"})
@@ -66,8 +66,8 @@ async def test_an_incidents_only_group_sees_what_waits_and_why_with_its_figures_
 
 async def test_a_rewind_takes_back_its_cause_and_the_first_suspect_stands_until_there_is_one(world):
     sources = {"am": {"kind": "alertmanager", "token": TOKEN}}
-    await client.start(world, alert_sources=sources, routes=[route(world)], incidents=QUIET)
-    world.gateway.core.environments["local"].evidence = [Source()]
+    await client.start(world, alert_sources=sources, routes=[route(world)], incidents=NO_DIAGNOSIS)
+    world.gateway.core.environments["local"].evidence = [Source(has_plots=False)]
     (world.folder / "local" / "pool").write_text("connections 4177\n")
     await fire(world, alert(at=time.time()))
     card, ann, session = facts(world), Client(world, "ann"), (await incidents(world))[0].session_id
@@ -92,7 +92,7 @@ async def test_a_rewind_takes_back_its_cause_and_the_first_suspect_stands_until_
 async def test_where_only_mentions_arrive_notes_are_offered_once_and_outlast_a_restart(world):
     feishu, wecom = world.platforms
     feishu.scopes.remove("im:message.group_msg")
-    await start(world, incidents=QUIET, language="zh")
+    await start(world, incidents=NO_DIAGNOSIS, language="zh")
     await fire(world)
     card, notes = as_said(world.showing("故障详情")[0]), [word(), word()]
     await feishu.say(f"/note {notes[0]}", reply_to=card)
