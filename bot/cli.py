@@ -39,7 +39,8 @@ def options(
 def serve(config: ConfigFile = None) -> None:
     """Run the gateway."""
     gc.disable()  # imports make much to walk and little to free; `serve` turns it on again
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # its optional command line takes 3 MB
+    for unused in ("httpx._main", "h2"):  # httpx's optional command line and HTTP/2 take 4 MB
+        sys.modules[unused] = None  # type: ignore[assignment]
     from bot import serve, settings
 
     asyncio.run(serve.serve(settings.load(config), config))
