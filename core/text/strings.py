@@ -2,7 +2,8 @@
 
 A catalog is a folder of TOML files, one for each subject, with the languages side by side:
 `stopped.en` in `turn.toml` is the English of the key `turn.stopped`. Each package of the core keeps
-its own in a folder called `wording`.
+its own in a folder called `wording`. A feature can add to the end of another package's sentences
+in an `endings.toml`, which has a table for each subject.
 """
 
 import tomllib
@@ -27,6 +28,13 @@ class Catalog:
             for key, translations in tomllib.loads(file.read_text(encoding="utf-8")).items()
         }
 
+    def add_endings(self, *files: Path) -> None:
+        for file in files:
+            for subject, endings in tomllib.loads(file.read_text(encoding="utf-8")).items():
+                for key, translations in endings.items():
+                    for language, ending in translations.items():
+                        self.entries[f"{subject}.{key}"][language] += ending
+
     def plain(self, language: Language, key: str, /, **values: object) -> str:
         return self.entries[key][language].format(**values)
 
@@ -36,4 +44,6 @@ class Catalog:
         return Markdown(self.plain(language, key, **safe))
 
 
-strings = Catalog(*Path(__file__).parents[1].glob("**/wording"))
+_CORE = Path(__file__).parents[1]
+strings = Catalog(*_CORE.glob("**/wording"))
+strings.add_endings(*_CORE.glob("features/*/endings.toml"))
