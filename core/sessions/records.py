@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from sqlmodel import col, select
+from sqlmodel import col, select, union_all
 
 from core.contracts import metrics
 from core.contracts.config import Config
@@ -60,16 +60,17 @@ def queued_for_side_turn(tx: Transaction, session: Session) -> list[InboxMessage
     return [row for row in queued(tx, session) if suits_side_turn(session, row)]
 
 
+_NOT_WAITING = select(Session.id).where(col(Session.waiting).is_(False))
+_WITH_WORK = union_all(
+    # A comparison uses the index, where IS NOT NULL would read every session.
+    _NOT_WAITING.where(col(Session.turn_id) > ""),
+    _NOT_WAITING.where(col(Session.id).in_(select(InboxMessage.session_id).filter_by(state="queued"))),
+)
+
+
 def with_work(tx: Transaction) -> list[str]:
     """The sessions in which a worker would find something to do."""
-    # A comparison uses the index, where IS NOT NULL would read every session.
-    running = select(Session.id).where(col(Session.turn_id) > "")
-    queuing = select(Session.id).where(
-        col(Session.id).in_(select(InboxMessage.session_id).filter_by(state="queued"))
-    )
-    return list(
-        {id for ids in (running, queuing) for id in tx.exec(ids.where(col(Session.waiting).is_(False)))}
-    )
+    return list(set(tx.scalars(_WITH_WORK)))
 
 
 def chat_default(config: Config, tx: Transaction, place: Place) -> tuple[str, str | None]:
