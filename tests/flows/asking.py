@@ -1,6 +1,9 @@
 """What the tests of asks, changes and bindings share."""
 
 import re
+import time
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from tests.standins.base import until
 from tests.standins.model import Call, Say
@@ -65,3 +68,9 @@ async def next_ask(world, after):
 async def ended(world, card, how):
     await until(lambda: how in card.text and not card.buttons, 30, f"the card to say {how!r}")
     assert "/allow" not in card.text
+
+
+async def lapse(world, seconds):
+    """For the open asks, that much time passes."""
+    with patch("core.sessions.asks.time", SimpleNamespace(time=lambda: time.time() + seconds)):
+        await world.time_passes(seconds)

@@ -7,44 +7,54 @@ from sqlmodel import update
 
 from core.sessions import asks
 from core.store.tables import Event
-from tests.flows.asking import TOUCH, asking, code_of, ended, next_ask, question, runs, start
+from tests.flows.asking import TOUCH, asking, code_of, ended, lapse, question, runs, start
 from tests.standins.base import until
 from tests.standins.model import Calls, Say
 from tests.world import with_and_without_threads, word
 
 
+def results(world):
+    return [each["content"] for each in world.model.requests[-1]["messages"] if each["role"] == "tool"]
+
+
 async def test_each_kind_is_answered_by_typing_and_a_misfit_is_told_what_would_fit(world):
     await start(world)
-    for call, misfit, correction, text, answer in [
+    cases = [
         (question("permission"), "yes", "/allow", "允许", "go ahead"),
         (question("choice"), "7", "1 to 3", "２", "answered: Scale up"),
         (question("choice", multiple=True), "1, 4", "1 to 3", "3，roll back", "Roll back\nWait"),
         (question("text", max_chars=9), "far too long", "at most 9", "since 3", "answered: since 3"),
         (question("form"), "2: eu", "Reason", "reason: load; 2: US", "Reason: load\nRegion: us"),
-    ]:
-        said, _, done = await asking(world, call, chat=word())  # one chat would meet its rate limit
-        assert correction in await world.command(misfit, chat=said.chat, reply_to=said)
-        await world.im.say(text, chat=said.chat, reply_to=said)
-        await world.seen(done)
-        assert world.model.saw(answer, "tool")
+    ]
+    said = await world.ask(*(call for call, *_ in cases), Say(done := word()))
+    for call, misfit, correction, text, _ in cases:
+        await world.seen(call.arguments["title"])
+        await world.settled()
+        assert correction in await world.command(misfit, reply_to=said)
+        await world.im.say(text, reply_to=said)
+    await world.seen(done)
+    for (*_, answer), result in zip(cases, results(world), strict=True):
+        assert answer in result
 
 
 async def test_each_kind_is_answered_by_button_and_its_card_says_who_answered_what(world):
     await start(world)
     filled = {"Reason": "load", "Region": "eu", "Notify": "Yes"}
-    for call, label, values, how, answer in [
+    cases = [
         (question("permission"), "Deny", {}, "Denied by ann", "ann denied"),
         (question("choice"), "Scale up", {}, "→ Scale up", "answered: Scale up"),
         (question("choice", multiple=True), "Send", {"Pick": ["Wait"]}, "→ Wait", "answered: Wait"),
         (question("text"), "Send", {"answer": "since 3"}, "Answered by ann", "answered: since 3"),
         (question("form"), "Send", filled, "→ Reason: load", "Reason: load\nRegion: eu\nNotify: on"),
         (question("text"), "Skip", {}, "Skipped by ann", "ann skipped"),
-    ]:
-        _, card, done = await asking(world, call, chat=word())
-        await world.im.click(card, label, values=values)
-        await world.seen(done)
+    ]
+    *_, done = await asking(world, Calls([call for call, *_ in cases]))
+    for call, label, values, how, _ in cases:
+        await world.im.click(card := await world.seen(call.arguments["title"]), label, values=values)
         await ended(world, card, how)
-        assert world.model.saw(answer, "tool")
+    await world.seen(done)
+    for (*_, answer), result in zip(cases, results(world), strict=True):
+        assert answer in result
 
 
 @with_and_without_threads
@@ -59,8 +69,7 @@ async def test_several_asks_are_open_at_once(world):
     await world.im.say("US", reply_to=said)
     await world.im.say(f"/answer {codes[0]} 3", reply_to=said)
     await world.seen_once(done)
-    results = [each["content"] for each in world.model.requests[-1]["messages"] if each["role"] == "tool"]
-    assert results[:2] == ["ann answered: Wait", "ann answered: us"]
+    assert results(world)[:2] == ["ann answered: Wait", "ann answered: us"]
     assert (runs(world), len(world.model.requests)) == ({"local": 1}, 2)
 
 
@@ -81,19 +90,24 @@ async def test_a_new_message_skips_a_question_and_goes_ahead_of_the_queue_but_a_
     assert not world.showing(done)
 
 
-async def test_a_question_is_answered_by_the_person_asked_or_a_responder(world):
+async def test_an_ask_pings_those_who_can_answer_it_and_a_responder_can_answer_any_question(world):
     await start(world)
+    said = await world.im.say("/env prod")
+    _, approval, _ = await asking(world, TOUCH, reply_to=said, user="meg")
+    assert set(approval.pinged) == {world.im.user_id("ann"), world.im.user_id("pam")}
     for user in ("bob", "sam"):
         _, card, done = await asking(world, question("choice"), user="bob", chat=user)
+        assert set(card.pinged) == {world.im.user_id("bob")}
         await world.im.click(card, "Wait", user="meg")
         await until(lambda: "is for" in world.im.shown[-1].text, 30, "a refusal")
         await world.im.click(card, "Wait", user=user)
         await world.seen(done)
 
 
-async def test_a_file_sent_with_an_answer_is_not_dropped_silently(world):
+async def test_an_ask_past_its_limits_goes_back_to_the_model_and_so_does_a_file_sent_with_an_answer(world):
     await start(world)
-    said, _, done = await asking(world, question("text"))
+    said, _, done = await asking(world, question("choice", options=list("abcdefghi")), question("text"))
+    assert world.model.saw("at most 8", "tool")
     await world.im.say("this one", reply_to=said, files=[("graph.png", b"x")])
     await world.seen(done)
     assert world.model.saw("graph.png") and world.model.saw("this one")
@@ -101,8 +115,9 @@ async def test_a_file_sent_with_an_answer_is_not_dropped_silently(world):
 
 async def test_a_timed_out_question_takes_one_late_answer_as_a_message(world):
     await start(world)
-    _, card, done = await asking(world, question("choice", expires_in_seconds=1))
+    _, card, done = await asking(world, question("choice", expires_in_seconds=600))
     stale = deepcopy(card)
+    await lapse(world, 600)
     await world.seen(done)
     await ended(world, card, "Timed out")
     await world.im.click(stale, "Scale up")
@@ -164,15 +179,6 @@ async def test_waiting_holds_no_worker_and_uses_none_of_the_turns_time(world):
     assert "limit" not in (await world.seen(done)).text
 
 
-async def test_an_ask_pings_those_who_can_answer_it(world):
-    await start(world)
-    said = await world.im.say("/env prod")
-    _, approval, _ = await asking(world, TOUCH, reply_to=said, user="meg")
-    _, choice, _ = await asking(world, question("choice"), user="bob", chat="other")
-    assert set(approval.pinged) == {world.im.user_id("ann"), world.im.user_id("pam")}
-    assert set(choice.pinged) == {world.im.user_id("bob")}
-
-
 @pytest.mark.parametrize(("an_hour", "pings"), [(30, 3), (1, 2)])
 async def test_past_a_cap_an_ask_is_shown_without_a_ping(world, monkeypatch, an_hour, pings):
     monkeypatch.setattr(asks, "PINGS_AN_HOUR", an_hour)
@@ -180,13 +186,6 @@ async def test_past_a_cap_an_ask_is_shown_without_a_ping(world, monkeypatch, an_
     await asking(world, Calls([question("text") for _ in range(4)]))
     assert [bool(card.pinged) for card in world.showing("Code: ")] == [True] * pings + [False] * (4 - pings)
     assert len(world.showing("pings nobody")) == (an_hour == 1)
-
-
-async def test_an_ask_past_its_limits_goes_back_to_the_model(world):
-    await start(world)
-    await world.ask(question("choice", options=list("abcdefghi")), question("text"))
-    await next_ask(world, 0)
-    assert world.model.saw("at most 8", "tool")
 
 
 async def test_a_chinese_session_asks_and_is_answered_in_chinese(world):

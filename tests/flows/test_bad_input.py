@@ -5,32 +5,28 @@ import time
 import pytest
 
 from core.contracts.messages import Message, Place, Sender
+from tests.flows.together import each_platform, together
 from tests.standins.model import Say
-from tests.world import on_every_platform, with_and_without_threads, word
+from tests.world import word
 
 
-async def test_an_empty_or_oversized_message_is_told_so(world):
+async def test_an_empty_oversized_or_unknown_message_is_told_so(world):
     await world.start(limits={"message_chars": 1000})
     assert "empty" in await world.command("")
     assert "empty" in await world.command("\u3000\u200b")
+    assert "cannot read this" in await world.command("", files=[("voice.m4a", b"\0")])
     assert "1,000 characters" in await world.command("长" * 1001)
     assert world.model.requests == []
     await world.command("长" * 1000)
     assert world.model.saw("长" * 1000)
 
 
-async def test_a_message_of_an_unknown_kind_is_told_so(world):
-    await world.start()
-    told = await world.command("", files=[("voice.m4a", b"\0")])
-    assert "cannot read this" in told
-    assert world.model.requests == []
-
-
-@on_every_platform
+@together
 async def test_characters_that_no_database_takes_do_not_lose_the_question(world):
     await world.start()
-    await world.im.say(f"nul \0 and half a pair \ud83d {world.model.script(Say(answer := word()))}")
-    await world.seen_once(answer)
+    for im in each_platform(world):
+        await im.say(f"nul \0 and half a pair \ud83d {world.model.script(Say(answer := word()))}")
+        await world.seen_once(answer)
 
 
 @pytest.mark.parametrize(("limit", "users"), [("person", ["ann"] * 5), ("chat", list("abcde"))])
@@ -75,27 +71,27 @@ async def test_another_bot_gets_no_answer(world):
     assert len(world.im.shown) == len(world.model.requests) == 1
 
 
-@pytest.mark.parametrize(("minutes", "reply", "requests"), [(59, "No script", 1), (61, "1 h 1 min late", 0)])
-async def test_a_message_over_an_hour_late_is_not_acted_on(world, minutes, reply, requests):
+async def test_a_message_over_an_hour_late_is_not_acted_on(world):
     gateway = await world.start()
-    await world.command("/help")  # some bots can write only where they have been addressed
-    missed = await world.im.say("is it down?", mention=False)
-    message = Message(
-        id=missed.id,
-        place=Place(platform=world.im.name, chat=world.im.chat_id(missed.chat)),
-        sender=Sender(id=world.im.user_id("ann"), standing="internal"),
-        text="is it down?",
-        sent_at=time.time() - minutes * 60,
-    )
-    await gateway.core.intake.accept(message)
-    await world.seen_once(reply)
-    assert len(world.model.requests) == requests
+    for minutes, reply, requests in ((61, "1 h 1 min late", 0), (59, "No script", 1)):
+        missed = await world.im.say("is it down?", mention=False)
+        message = Message(
+            id=missed.id,
+            place=Place(platform=world.im.name, chat=world.im.chat_id(missed.chat)),
+            sender=Sender(id=world.im.user_id("ann"), standing="internal"),
+            text="is it down?",
+            sent_at=time.time() - minutes * 60,
+        )
+        await gateway.core.intake.accept(message)
+        await world.seen_once(reply)
+        assert len(world.model.requests) == requests
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
 async def test_members_only_tells_others_how_to_get_access(world):
-    await world.start(**{world.im.name: world.im.config() | {"members_only": True}})
-    assert world.im.user_id("bob") in await world.command("is it down?", user="bob")
-    assert world.model.requests == []
-    await world.ask(Say(answer := word()))
-    await world.seen(answer)
+    await world.start(**{im.name: im.config() | {"members_only": True} for im in world.platforms})
+    for im in each_platform(world):
+        assert im.user_id("bob") in await world.command("is it down?", user="bob")
+        await world.ask(Say(answer := word()))
+        await world.seen(answer)
+    assert not world.model.saw("is it down?")

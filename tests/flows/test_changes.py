@@ -2,18 +2,19 @@
 
 import csv
 import json
+from contextlib import suppress
 from copy import deepcopy
 
 import psutil
-import pytest
 
 from core.sessions import asks
-from tests.flows.asking import TOUCH, asking, code_of, ended, next_ask, runs, start
+from tests.flows.asking import TOUCH, asking, code_of, ended, lapse, next_ask, runs, start
+from tests.flows.together import each_platform, together
 from tests.gateway import API_TOKEN
 from tests.standins.base import until
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.upkeep.admin import sitrep
-from tests.world import on_every_platform, with_and_without_threads, word
+from tests.world import with_and_without_threads, word
 
 
 def bash(command):
@@ -49,8 +50,8 @@ async def test_a_denial_reaches_the_agent_with_its_reason(world):
     assert not runs(world)
 
 
-async def test_in_a_teams_environment_only_its_responders_approve(world):
-    await start(world)
+async def test_in_a_teams_environment_only_its_responders_approve_and_the_audit_trail_says_who_did(world):
+    gateway = await start(world)
     said = await world.im.say("/env prod")
     _, card, done = await asking(world, TOUCH, reply_to=said, user="meg")
     assert card.buttons == ["Allow", "Always allow", "Deny"]
@@ -62,6 +63,22 @@ async def test_in_a_teams_environment_only_its_responders_approve(world):
     await world.seen(done)
     await ended(world, card, "Allowed by pam")
     assert runs(world) == {"prod": 1}
+
+    status, lines = await sitrep(gateway, "audit")
+    rows = [json.loads(line) for line in lines.splitlines()]
+    assert status == 0
+    assert [(row["action"], row["asked_by"], row["decided_by"]) for row in rows] == [
+        ("bound", "member:ann", None),
+        ("asked", "member:meg", None),
+        ("allowed", "member:meg", "member:pam"),
+        ("started", "member:meg", "member:pam"),
+        ("ran", "member:meg", None),
+    ]
+    assert (rows[-1]["environment"], rows[-1]["arguments"]) == ("prod", TOUCH.arguments)
+    _, table = await sitrep(gateway, "audit", "--format", "csv", "--since", rows[0]["at"][:10])
+    cells = list(csv.DictReader(table.splitlines()))
+    assert [row["action"] for row in cells] == [row["action"] for row in rows]
+    assert json.loads(cells[-1]["arguments"]) == TOUCH.arguments
 
 
 async def test_a_second_bare_allow_does_not_approve_the_next_change(world):
@@ -89,9 +106,10 @@ async def test_a_code_that_two_threads_share_approves_only_in_its_own(world, mon
 
 
 async def test_a_late_approval_does_nothing(world):
-    await start(world, asks={"approval_seconds": 1})
+    await start(world, asks={"approval_seconds": 600})
     _, card, done = await asking(world, TOUCH)
     stale = deepcopy(card)
+    await lapse(world, 600)
     await world.seen(done)
     await ended(world, card, "Timed out")
     await world.im.click(stale, "Allow")
@@ -129,29 +147,29 @@ async def test_always_allow_lapses(world, monkeypatch):
     assert runs(world) == {"local": 1}
 
 
-@on_every_platform
-async def test_a_command_is_shown_as_it_is_and_a_hidden_or_long_one_is_never_always_allowed(world):
+@together
+async def test_a_command_is_shown_as_it_is_and_whole(world):
     await start(world)
-    await asking(world, bash(entities := "echo x &lt;rm f &amp; y"))
-    assert entities in world.ever_shown().replace("\u200b", "")
-    words = [word() for _ in range(1400)]
-    for command, parts in [
-        ("echo \u202egol\u200b\r", ["echo ⟦U+202E⟧gol⟦U+200B⟧⟦U+000D⟧"]),
-        ("echo " + " ".join(words), words),
-        ("true" + "\n" * 40 + "echo hid", ["echo hid", "Read all of it"]),
-    ]:
-        said, card, _ = await asking(world, bash(command), chat=(chat := word()))
-        shown = "".join(each.text for each in world.im.chat(said.chat)).replace("\n", "")
-        assert all(part in shown for part in parts)
-        assert not any("Always" in label for label in card.buttons)
-        assert "exactly" in await world.command(f"/allow {code_of(card)} always", chat=chat, reply_to=said)
+    words, entities = [word() for _ in range(1400)], "echo x &lt;rm f &amp; y"
+    command = f"{entities}; echo \u202egol\u200b\r" + "\n" * 40 + "echo hid; echo " + " ".join(words)
+    for im in each_platform(world):
+        await asking(world, bash(command))
+        shown = "".join(each.text for each in im.shown).replace("\n", "")
+        assert entities in shown.replace("\u200b", "")
+        assert all(part in shown for part in ("echo ⟦U+202E⟧gol⟦U+200B⟧⟦U+000D⟧", "echo hid", *words))
+        assert not any("Always" in label for each in im.shown for label in each.buttons)
 
 
-async def test_markup_in_a_command_is_shown_as_it_will_run(world):
+async def test_markup_is_shown_as_it_will_run_and_a_hidden_or_long_command_is_never_always_allowed(world):
     await start(world)
-    command = "echo '```' *a* _b_ [c](http://d) && \\n\n```\n# $(id) <x >y"
-    _, card, _ = await asking(world, bash(command))
-    assert command in card.text
+    markup = "echo '```' *a* _b_ [c](http://d) && \\n\n```\n# $(id) <x >y"
+    doubtful = ["echo \u202egol", "echo " + "long " * 300, "true" + "\n" * 40 + "echo hid"]
+    said, *_ = await asking(world, Calls([bash(each) for each in (markup, *doubtful)]))
+    plain, *cards = world.showing("/allow")
+    assert markup in plain.text and "Always allow" in plain.buttons
+    assert [card.buttons for card in cards] == [["Allow", "Deny"]] * 3 and "Read all of it" in cards[-1].text
+    for card in cards:
+        assert "exactly" in await world.command(f"/allow {code_of(card)} always", reply_to=said)
 
 
 async def test_stop_ends_the_commands_children_and_says_that_its_outcome_is_unknown(world):
@@ -162,7 +180,8 @@ async def test_stop_ends_the_commands_children_and_says_that_its_outcome_is_unkn
     child = psutil.Process(int(await until(lambda: file.exists() and file.read_text(), 30, "the command")))
     await world.im.say("/stop", reply_to=said)
     assert "sleep 600" in (await world.seen_once("Outcome unknown")).text
-    await until(lambda: not child.is_running() or child.status() == "zombie", 30, "its child to end")
+    with suppress(psutil.NoSuchProcess):  # then it has ended too
+        await until(lambda: child.status() == "zombie", 30, "its child to end")
 
 
 async def test_a_change_cut_off_by_a_restart_is_not_run_again_unless_approved_anew(world):
@@ -190,7 +209,6 @@ async def test_a_role_lost_while_the_ask_is_open_approves_nothing(world):
     assert not runs(world)
 
 
-@with_and_without_threads
 async def test_in_a_members_direct_chat_a_change_is_refused_at_once(world):
     await start(world)
     await world.ask(TOUCH, Say(done := word()), user="meg", direct=True)
@@ -204,19 +222,20 @@ async def test_in_a_members_direct_chat_a_change_is_refused_at_once(world):
     assert runs(world) == {"local": 1}
 
 
-@pytest.mark.parametrize(
-    ("local", "call", "result"),
-    [
-        ({"allow": ["echo *"]}, bash("echo unasked"), "unasked"),
-        ({"read_only": True}, TOUCH, "There is no tool 'bash'"),
-        ({}, bash(f"echo x >> ran # {API_TOKEN}"), "held a secret"),
-    ],
-)
-async def test_what_gets_no_card(world, local, call, result):
-    await start(world, local=local)
-    await world.ask(call, Say(done := word()))
+async def test_a_listed_command_one_with_a_secret_and_one_in_a_read_only_environment_get_no_card(world):
+    places = {"local": {"allow": ["echo *"]}, "audit": {"read_only": True}}
+    await start(
+        world,
+        environments={name: each | {"workdir": str(world.folder / "local")} for name, each in places.items()},
+    )
+    said = await world.ask(
+        Calls([bash("echo unasked"), bash(f"echo x >> ran # {API_TOKEN}")]), Say(done := word())
+    )
+    await world.seen(done)
+    assert world.model.saw("unasked", "tool") and world.model.saw("held a secret", "tool")
+    await world.im.say(f"/env audit {world.model.script(TOUCH, Say(done := word()))}", reply_to=said)
     await world.seen_once(done)
-    assert world.model.saw(result, "tool")
+    assert world.model.saw("There is no tool 'bash'", "tool")
     assert not world.showing("/allow")
     assert not runs(world)
 
@@ -228,26 +247,3 @@ async def test_a_probe_of_an_unlisted_host_asks(world):
     await world.im.click(card, "Allow")
     await world.seen(done)
     assert world.model.saw("200 OK", "tool")
-
-
-async def test_the_audit_trail_says_who_asked_who_approved_and_what_ran_where(world):
-    gateway = await start(world)
-    said = await world.im.say("/env prod")
-    _, card, done = await asking(world, TOUCH, reply_to=said, user="meg")
-    await world.im.click(card, "Allow", user="pam")
-    await world.seen(done)
-    status, lines = await sitrep(gateway, "audit")
-    rows = [json.loads(line) for line in lines.splitlines()]
-    assert status == 0
-    assert [(row["action"], row["asked_by"], row["decided_by"]) for row in rows] == [
-        ("bound", "member:ann", None),
-        ("asked", "member:meg", None),
-        ("allowed", "member:meg", "member:pam"),
-        ("started", "member:meg", "member:pam"),
-        ("ran", "member:meg", None),
-    ]
-    assert (rows[-1]["environment"], rows[-1]["arguments"]) == ("prod", TOUCH.arguments)
-    _, table = await sitrep(gateway, "audit", "--format", "csv", "--since", rows[0]["at"][:10])
-    cells = list(csv.DictReader(table.splitlines()))
-    assert [row["action"] for row in cells] == [row["action"] for row in rows]
-    assert json.loads(cells[-1]["arguments"]) == TOUCH.arguments

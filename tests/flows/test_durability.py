@@ -14,10 +14,10 @@ from core.sessions.events import TurnEnded, TurnResumed
 from core.sessions.log import open_turn
 from core.store.database import StoreError
 from core.store.tables import Event
-from tests.gateway import INSTALLED
+from tests.flows.together import together
 from tests.standins.base import until
 from tests.standins.model import Call, Say
-from tests.world import STANDINS, word
+from tests.world import word
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def full_disk(process):
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, before)
 
 
-@pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
+@together
 async def test_twenty_mentions_in_flight_at_kill_9_are_each_answered_once(world):
     await world.start(child=True)
     asked = [(im, f"chat{n}", Say(word(), delay=600)) for im in world.platforms for n in range(5)]
@@ -50,7 +50,7 @@ async def test_twenty_mentions_in_flight_at_kill_9_are_each_answered_once(world)
 
 
 async def test_sigterm_exits_cleanly_and_loses_neither_the_turn_nor_the_queue(world):
-    gateway = await world.start(child=INSTALLED)
+    gateway = await world.start(child=True)
     said = await world.ask(running := Say(word(), delay=600))
     await world.asked_model()
     second = await world.ask(queued := Say(word()), reply_to=said)

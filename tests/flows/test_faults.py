@@ -2,18 +2,19 @@
 
 import pytest
 
+from tests.flows.together import each_platform, together
 from tests.standins.base import until
 from tests.standins.model import Break, Refuse, Say
-from tests.world import QUICK_CARD, on_every_platform, with_and_without_threads, word
+from tests.world import QUICK_CARD, with_and_without_threads, word
 
 
-@pytest.mark.parametrize("fault", [Refuse(429, retry_after=0.1), Refuse(502), Break("cut")], ids=str)
-async def test_a_passing_fault_of_the_model_ends_in_the_answer(world, fault):
+async def test_a_passing_fault_of_the_model_ends_in_the_answer(world):
     await world.start()
-    world.model.fail(fault)
-    await world.ask(Say(answer := word(), pieces=4))
-    assert (await world.seen_once(answer)).words == answer
-    assert not world.model.faults
+    for fault in (Refuse(429, retry_after=0.1), Refuse(502), Break("cut")):
+        world.model.fail(fault)
+        await world.ask(Say(answer := word(), pieces=4))
+        assert (await world.seen_once(answer)).words == answer
+        assert not world.model.faults
 
 
 async def test_a_model_outage_is_said_and_the_session_goes_on_afterwards(world):
@@ -26,14 +27,17 @@ async def test_a_model_outage_is_said_and_the_session_goes_on_afterwards(world):
     await world.seen_once(answer)
 
 
-@on_every_platform
+@together
 @pytest.mark.parametrize("fault", ["rate_limit", "server_error", "lost_reply"])
 async def test_a_fault_of_the_platform_leaves_one_answer(world, fault):
     await world.start()
-    world.im.faults.append(fault)
-    await world.ask(Say(answer := word()))
-    await world.seen_once(answer)
-    assert not world.im.faults
+    key = world.model.script(Say(answer := word()))
+    for im in world.platforms:
+        im.faults.append(fault)
+        await im.say(key)
+    for im in world.platforms:
+        await world.seen_once(answer, im=im)
+        assert not im.faults
 
 
 @with_and_without_threads
@@ -50,28 +54,27 @@ async def test_a_post_that_must_wait_is_not_overtaken_in_its_chat(world):
     ]
 
 
-@on_every_platform
+@together
 async def test_a_dropped_socket_loses_neither_the_running_turn_nor_the_next(world, gate):
     await world.start()
-    said = await world.ask(gate.call, Say(first := word()))
-    await gate.reached()
-    await world.im.disconnect()
+    key = world.model.script(gate.call, Say(first := word()))
+    asked = {im: await im.say(key) for im in world.platforms}
+    await gate.reached(len(asked))
+    for im in world.platforms:
+        await im.disconnect()
     gate.open()
-    await world.im.connected()
-    await world.ask(Say(second := word()), reply_to=said)
-    await world.seen_once(second)
-    await world.seen_once(first)
+    for im in each_platform(world):
+        await im.connected()
+        await world.ask(Say(second := word()), reply_to=asked[im])
+        await world.seen_once(second)
+        await world.seen_once(first)
 
 
-async def test_a_refused_card_goes_as_text(world):
+async def test_a_refused_card_goes_as_text_and_if_that_is_refused_too_it_is_reported(world):
     await world.start(progress={"card_after_seconds": 600})
     world.im.errors["chat.postMessage"] = ["invalid_blocks"]
     await world.ask(Say(answer := word()))
     assert not (await world.seen_once(answer)).raw["blocks"]
-
-
-async def test_an_answer_that_is_refused_as_text_too_is_reported(world):
-    await world.start(progress={"card_after_seconds": 600})
     world.im.errors["chat.postMessage"] = ["invalid_blocks"] * 2
     await world.ask(Say(word()))
     await world.seen_once("refused a message of mine")

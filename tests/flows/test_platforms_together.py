@@ -2,8 +2,6 @@
 
 import asyncio
 import re
-import subprocess
-import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -11,27 +9,18 @@ import pytest
 
 from bot.wiring import PLATFORMS
 from core.contracts.platform import Platform
-from tests.gateway import free_port, write_settings
+from tests.flows.together import together
+from tests.gateway import INSTALLED
 from tests.standins.base import until
 from tests.standins.model import Call, Say
-from tests.world import STANDINS, word
+from tests.world import word
 
-together = pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
 SDKS = {"slack": "slack_sdk", "feishu": "lark_oapi", "dingtalk": "dingtalk_stream", "wecom": "wechatpy"}
 
 
 async def ask_on(world, im):
     await im.say(f"look into {world.model.script(Say(answer := word()))}")
     return answer
-
-
-@together
-async def test_each_answers_its_own_chat(world):
-    await world.start()
-    answers = {im: await ask_on(world, im) for im in world.platforms}
-    for im, answer in answers.items():
-        await world.seen_once(answer, im=im)
-        assert not any(world.showing(other, im) for other in answers.values() if other != answer)
 
 
 @together
@@ -104,21 +93,18 @@ async def test_the_months_calls_are_a_metric_that_outlives_a_restart(world):
 
 
 @pytest.mark.parametrize("world", ["wecom"], indirect=True)
-async def test_no_sdk_is_imported_for_what_is_not_configured(world):
-    tables = {"wecom": world.im.config(), "server": {"port": free_port()}}
-    write_settings(world.folder / "sitrep.toml", tables)
-    script = (
-        "import asyncio, sys; from bot import cli, serve, settings\n"
-        "async def main():\n"
-        "    async with serve.gateway(settings.load(None), None): print(*sys.modules)\n"
-        "asyncio.run(main())"
-    )
-    done = await asyncio.to_thread(
-        subprocess.run, [sys.executable, "-c", script], cwd=world.folder, capture_output=True, text=True
-    )
-    modules = set(done.stdout.split())
-    assert "adapters.wecom.platform" in modules, done.stderr
-    assert not modules & {*SDKS.values(), "openai", "anthropic", "matplotlib", "numpy", "PIL"}
+async def test_the_installed_program_imports_no_sdk_that_is_not_configured_and_ends_cleanly(
+    world, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    gateway = await world.start(child=INSTALLED, model=None)
+    gateway.process.terminate()
+    assert await asyncio.wait_for(gateway.process.wait(), 30) == 0
+    await until(gateway.process.stdout.at_eof, 30, "the end of its log")
+    modules = set(re.findall(r"^import time:.*\| +(\S+)$", gateway.log, re.MULTILINE))
+    assert any(name.startswith("adapters.wecom.") for name in modules) and "Traceback" not in gateway.log
+    packages = {name.partition(".")[0] for name in modules}
+    assert not packages & {*SDKS.values(), "openai", "anthropic", "matplotlib", "numpy", "PIL"}
 
 
 def capability_table():

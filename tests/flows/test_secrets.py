@@ -2,12 +2,13 @@
 
 import logging
 
+from tests.flows.together import each_platform, together
 from tests.gateway import API_TOKEN
 from tests.standins.model import Call, Refuse, Say
-from tests.world import QUICK_CARD, on_every_platform, word
+from tests.world import QUICK_CARD, word
 
 
-@on_every_platform
+@together
 async def test_no_secret_gets_through(world, tmp_path, caplog):
     for ours in ("bot", "adapters", "core"):
         caplog.set_level(logging.DEBUG, ours)
@@ -20,15 +21,18 @@ async def test_no_secret_gets_through(world, tmp_path, caplog):
         Call("read_file", {"path": in_call}),
         Say(f"use {streamed} or {API_TOKEN} {(answer := word())}", pieces=25, gap=0.1),
     )
-    earlier = await world.im.say(f"try {in_thread}", mention=False)
-    await world.im.say(f"{key} with {typed} and {API_TOKEN}", reply_to=earlier)
-    assert "[redacted]" in (await world.seen_once(answer)).text
+    earlier = {im: await im.say(f"try {in_thread}", mention=False) for im in world.platforms}
+    for im in world.platforms:
+        await im.say(f"{key} with {typed} and {API_TOKEN}", reply_to=earlier[im])
+    for im in world.platforms:
+        assert "[redacted]" in (await world.seen_once(answer, im=im)).text
     assert world.model.saw("started with [redacted]", "tool")
     assert world.model.saw("held a secret", "tool")
     logged = caplog.text  # the formatter, tested by itself, covers what a server says in an error
-    world.model.fail(Refuse(400, f"cannot use {in_error}"))
-    await world.ask(Say(word()), reply_to=earlier)
-    await world.seen_once("cannot use")
+    for im in each_platform(world):
+        world.model.fail(Refuse(400, f"cannot use {in_error}"))
+        await world.ask(Say(word()), reply_to=earlier[im])
+        await world.seen_once("cannot use")
 
     files = world.gateway.database.parent.glob("sitrep.db*")
     stored = b"".join(file.read_bytes() for file in files).decode("latin-1")

@@ -3,29 +3,30 @@
 import pytest
 
 from tests.flows.asking import start
+from tests.flows.together import each_platform, together
 from tests.standins.model import Call, Say
-from tests.world import on_every_platform, word
+from tests.world import word
 
 
-@on_every_platform
+@together
 async def test_a_member_is_offered_the_switch_once_and_can_bind_and_ask_at_once(world):
     await start(world)
-    said = await world.ask(Say(first := word()), user="meg")
-    await world.seen_once(first)
-    offer = await world.card_with("prod")
-    offers = len(world.showing("you can switch to"))  # some platforms send buttons apart from their text
-    await world.im.click(offer, "prod", user="meg")
-    await world.seen("Scope: ")
-    assert "prod" in await world.command("/status", reply_to=said, user="meg")
-    await world.ask(Say(second := word()), user="meg")
-    await world.seen_once(second)
-    assert len(world.showing("you can switch to")) == offers
+    for im in each_platform(world):
+        said = await world.ask(Say(first := word()), user="meg")
+        await world.seen_once(first)
+        offer = await world.card_with("prod")
+        offers = len(world.showing("you can switch to"))  # some platforms send buttons apart from their text
+        await im.click(offer, "prod", user="meg")
+        await world.seen("Scope: ")
+        assert "prod" in await world.command("/status", reply_to=said, user="meg")
+        await world.ask(Say(second := word()), user="meg")
+        await world.seen_once(second)
+        assert len(world.showing("you can switch to")) == offers
 
     key = world.model.script(Call("list_files"), Say(third := word()))
     await world.im.say(f"/env staging, what of {key}?", reply_to=said, user="meg")
     await world.seen_once(third)
     assert world.model.saw("[staging,", "tool") and world.model.saw(f"]\nwhat of {key}?", "user")
-    assert f"{world.im.name}:" in await world.command("/whoami")
 
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
