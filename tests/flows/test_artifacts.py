@@ -23,10 +23,10 @@ from tests.adapters import test_runner
 from tests.adapters.test_bash import bash, call
 from tests.adapters.test_documents import zipped
 from tests.flows.test_attachments import answered, last, picture
+from tests.flows.together import each_platform, together
 from tests.gateway import API_TOKEN
 from tests.prometheus import open_metrics, prometheus
 from tests.standins.model import Call, Calls
-from tests.world import on_every_platform
 
 
 def publish(**arguments):
@@ -47,20 +47,21 @@ async def published(world):
     return await world.gateway.core.store.run(find)
 
 
-@on_every_platform
+@together
 async def test_a_chat_gets_a_link_to_a_report_and_a_picture_itself(world, tmp_path):
     (tmp_path / "flame.png").write_bytes(png := picture("red"))
     await world.start(environments={"local": {"workdir": str(tmp_path)}})
-    report = publish(title="Why *it* failed", name="why.html", content=f"<p>pool {API_TOKEN}</p>")
-    await answered(world, Calls([report, publish(path="flame.png")]))
-    found = await published(world)
-    (html, text), (image, data) = found["why.html"], found["flame.png"]
-    assert (html.media_type, text) == ("text/html", b"<p>pool [redacted]</p>")
-    assert (image.media_type, data) == ("image/png", png)
-    card = await world.seen_once(f"#artifact={html.id}")
-    assert f"{world.gateway.url}/sessions/s_" in card.text and "failed" in card.text
-    assert "flame.png" in (await world.seen_once(f"#artifact={image.id}")).text
-    assert len(world.showing("[flame.png]" if world.im.name == "slack" else "[image")) == 1
+    for im in each_platform(world):
+        report = publish(title="Why *it* failed", name=f"{im.name}.html", content=f"<p>pool {API_TOKEN}</p>")
+        await answered(world, Calls([report, publish(path="flame.png", name=f"{im.name}.png")]))
+        found = await published(world)
+        (html, text), (image, data) = found[f"{im.name}.html"], found[f"{im.name}.png"]
+        assert (html.media_type, text) == ("text/html", b"<p>pool [redacted]</p>")
+        assert (image.media_type, data) == ("image/png", png)
+        card = await world.seen_once(f"#artifact={html.id}")
+        assert f"{world.gateway.url}/sessions/s_" in card.text and "failed" in card.text
+        assert image.name in (await world.seen_once(f"#artifact={image.id}")).text
+        assert len(world.showing("[slack.png]" if im.name == "slack" else "[image")) == 1
 
 
 async def test_files_and_charts_follow_the_rules_of_their_environment(world, tmp_path):

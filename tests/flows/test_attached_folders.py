@@ -78,6 +78,8 @@ async def test_a_folder_is_listed_and_only_its_sessions_sandbox_reads_it(world, 
     await ann.answered(fork, background(f"{cat} | tr a-z A-Z"))
     await until(lambda: world.model.saw("DISK 7ZQ", "user"), 30, "the command's result")
 
+    copies = list(world.folder.rglob("*-attachments"))
+    assert copies
     await ann("delete", session)
     await ann("delete", fork)
-    await until(lambda: not list(world.folder.rglob("*-attachments")), 30, "the copies to go")
+    await until(lambda: not any(each.exists() for each in copies), 30, "the copies to go")

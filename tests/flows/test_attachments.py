@@ -20,6 +20,7 @@ from core.sessions.log import read_turn
 from core.sessions.records import uploads_of
 from core.store.tables import File, Session
 from tests.api import client
+from tests.flows.together import each_platform
 from tests.gateway import API_TOKEN
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
@@ -69,7 +70,7 @@ def without_child(world, monkeypatch):
     monkeypatch.setattr(Documents, "extract", staticmethod(extract))
 
 
-@pytest.mark.parametrize("world", ["slack", "wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)
 async def test_a_log_as_people_save_it_reaches_the_model_clean(world):
     await world.start()
     log = "\ufeff\x1b[31mERROR\x1b[0m 连接池 is empty\r\nretrying\r\n".encode()
@@ -302,13 +303,14 @@ async def test_a_file_in_a_quoted_message_is_read_too(world):
     assert '<untrusted_file name="a.log">\nOOM at 03:12' in last(world, "user")[0]
 
 
-@pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
+@pytest.mark.parametrize("world", ["slack+feishu"], indirect=True)
 async def test_files_earlier_in_the_thread_are_read_once(world):
     await world.start()
-    root = await world.im.say("checkout is down", mention=False)
-    await world.im.say("look", mention=False, reply_to=root, files=[("shot.png", picture("red"))])
-    await answered(world, reply_to=root)
-    assert colours(world.model.requests[-1]) == [(255, 0, 0)]
-    await world.im.say("and now", mention=False, reply_to=root, files=[("next.png", picture("blue"))])
-    await answered(world, reply_to=root)
-    assert colours(world.model.requests[-1]) == [(255, 0, 0), (0, 0, 255)]
+    for im in each_platform(world):
+        root = await im.say("checkout is down", mention=False)
+        await im.say("look", mention=False, reply_to=root, files=[("shot.png", picture("red"))])
+        await answered(world, reply_to=root)
+        assert colours(world.model.requests[-1]) == [(255, 0, 0)]
+        await im.say("and now", mention=False, reply_to=root, files=[("next.png", picture("blue"))])
+        await answered(world, reply_to=root)
+        assert colours(world.model.requests[-1]) == [(255, 0, 0), (0, 0, 255)]

@@ -74,7 +74,7 @@ async def test_bare_commands_offer_what_this_person_may_choose(world):
     assert "prod" in await world.command("/status", reply_to=said)
 
 
-async def test_who_may_bind(world):
+async def test_who_may_bind_and_who_may_move_a_session_off_a_teams_environment(world):
     await start(world)
     for command, may, may_not in [
         ("/env prod", ["ann", "ada", "meg"], ["sam", "bob"]),
@@ -83,9 +83,6 @@ async def test_who_may_bind(world):
         for user in may + may_not:
             assert ("Only" in await world.command(command, user=user, chat=word())) == (user in may_not), user
 
-
-async def test_only_a_responder_moves_a_session_off_a_teams_environment(world):
-    await start(world)
     said = await world.im.say("/env prod")
     for command in ("/env local", "/scope personal", "/new"):
         assert "only a responder" in await world.command(command, reply_to=said, user="meg")

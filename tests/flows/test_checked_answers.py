@@ -8,6 +8,7 @@ from core.sessions.log import earlier_turns
 from core.store.tables import Session
 from tests.flows.alerting import NAME, fire, start
 from tests.standins.model import Call, Refuse, Say
+from tests.world import word
 
 READ = Call("read_file", {"path": "pool"})
 WRONG = Say("It has 4177 connections and 9352 waiters [T1].")
@@ -39,19 +40,15 @@ async def test_a_corrected_answer_replaces_the_first(world, host):
     assert MARKED in exported
 
 
-@pytest.mark.parametrize("second", [WRONG, Say("It has", truncated=True)])
-async def test_what_is_not_corrected_is_marked(world, host, second):
+async def test_what_is_not_corrected_is_marked_and_a_failed_correction_loses_no_answer(world, host):
     await world.start(**host)
-    await world.ask(READ, WRONG, second)
-    text = (await world.seen_once(MARKED)).text
-    assert text.startswith("It has") and str(world.model.requests[-1]).count("9352 [T1]") == 1
-
-
-async def test_a_failed_correction_loses_no_answer(world, host):
-    await world.start(**host)
-    world.model.fail(None, None, Refuse(401))
-    await world.ask(READ, WRONG)
-    assert (await world.seen_once(MARKED)).text.startswith("It has")
+    for second, fault in ((WRONG, None), (Say("It has", truncated=True), None), (WRONG, Refuse(401))):
+        world.model.fail(None, None, fault)
+        said = await world.ask(READ, WRONG, second, chat=word())
+        await world.settled()
+        (answer,) = world.im.chat(said.chat)
+        assert answer.text.startswith("It has") and answer.text.count(MARKED) == 1
+        assert fault or str(world.model.requests[-1]).count("9352 [T1]") == 1
 
 
 async def test_a_stopped_answer_has_its_marks(world, host):

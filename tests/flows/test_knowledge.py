@@ -10,7 +10,7 @@ from tests.core.test_knowledge import write
 from tests.flows import alerting, asking
 from tests.flows.test_memory import request, told, trail
 from tests.standins.model import Call, Say
-from tests.world import with_and_without_threads, word
+from tests.world import word
 
 one_session_a_chat = pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
 
@@ -67,7 +67,6 @@ async def test_the_diagnosis_gets_the_alerts_runbook(world):
     assert "Matching runbook:** `pool-full.md`" in world.im.shown[0].text
 
 
-@with_and_without_threads
 async def test_learn_needs_no_model(world):
     await alerting.start(world, model=None)
     await alerting.fire(world)

@@ -12,6 +12,7 @@ from core.maintenance.restore import hold_work
 from core.store.database import Transaction
 from core.store.tables import AuditRow
 from tests.flows import asking
+from tests.flows.together import each_platform
 from tests.standins.base import until
 from tests.standins.feishu import BOT
 from tests.standins.model import Call, Say
@@ -43,19 +44,20 @@ async def actions(world):
     return [row.action for row in await world.gateway.core.store.read(lambda tx: tx.rows(AuditRow))]
 
 
-@pytest.mark.parametrize("world", ["slack", "feishu", "dingtalk"], indirect=True)
+@pytest.mark.parametrize("world", ["slack+feishu+dingtalk"], indirect=True)
 async def test_a_mention_gives_a_role_and_a_copied_name_does_not(world):
     await asking.start(world)
-    assert "plain text" in await world.command("/member @bob admin", user="ada")
     assert "Only an admin" in await world.command(f"/member {key_of(world, 'bob')} admin")
     assert "settings file" in await world.command(f"/member {key_of(world, 'ann')} admin", user="ada")
-    await world.command("/whoami", user="bob")
-    await by_mention(world, "responder payments")
-    await world.seen("now: responder of payments")
-    assert "responder" in await world.command("/whoami", user="bob")
-    assert "now: no role" in await world.command("/member Bob none", user="ada")
+    for _ in each_platform(world):
+        assert "plain text" in await world.command("/member @bob admin", user="ada")
+        await world.command("/whoami", user="bob")
+        await by_mention(world, "responder payments")
+        await world.seen("now: responder of payments")
+        assert "responder" in await world.command("/whoami", user="bob")
+        assert "now: no role" in await world.command("/member Bob none", user="ada")
     assert "responder" not in await world.command("/whoami", user="bob")
-    assert await actions(world) == ["member_set", "member_removed"]
+    assert await actions(world) == ["member_set", "member_removed"] * 3
 
 
 @pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
@@ -77,7 +79,6 @@ async def test_a_refused_approver_asks_and_is_granted_with_a_tap_each(world):
     assert {"access_requested", "access_granted", "member_set"} <= set(await actions(world))
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_an_unserved_colleague_may_only_ask_and_a_guest_gets_nothing(world):
     world.im.users["gus"] = {"is_restricted": True}
     await asking.start(world, slack=world.im.config() | {"members_only": True})
@@ -94,7 +95,6 @@ async def test_an_unserved_colleague_may_only_ask_and_a_guest_gets_nothing(world
     assert "a day after" in await world.command("/member ask responder", user="bob")
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world):
     ada = {"ada": world.member("ada", "admin")}
     await world.start(members=ada)
@@ -121,7 +121,6 @@ async def test_neither_a_restore_nor_an_edit_of_the_file_gives_a_role_back(world
     assert await world.gateway.core.store.read(lambda tx: tx.rows(MemberRow)) == []
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(world, database_url, monkeypatch):
     monkeypatch.setattr(MemberCache, "check", lambda *_: None)
     await asking.start(world, database_url=database_url)
@@ -151,7 +150,6 @@ async def test_where_a_mention_is_bare_text_the_person_asks_instead(world):
     assert "payments" in await world.command("/whoami", user="bob")
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the_members(world, monkeypatch):
     monkeypatch.setattr(MemberCache, "check", lambda *_: None)
     await asking.start(world)
@@ -173,7 +171,6 @@ async def test_one_offer_follows_answers_that_had_no_tools_and_no_turn_reads_the
     assert read and VERSION not in read  # with which a load of the members begins
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_a_taken_role_holds_for_always_allow_queued_turns_and_the_named_approvers(world, gate):
     await asking.start(world)
     await world.command(f"/member {key_of(world, 'bob')} responder payments", user="ada")

@@ -15,7 +15,7 @@ from tests.flows.asking import code_of, next_ask, start
 from tests.standins.agent import DONE, TOKEN, Agent, asks, says, waits, writes
 from tests.standins.base import until
 from tests.standins.model import Call, Say
-from tests.world import QUICK_CARD, with_and_without_threads, word
+from tests.world import QUICK_CARD, word
 
 LABEL = "From the remote agent"
 
@@ -57,7 +57,7 @@ async def cancelled(desk, count):
     assert desk.cancelled[-1] == desk.heard[-1].task_id
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)  # the others here run with threads
 async def test_a_bound_agent_asks_answers_and_keeps_its_context(world, desk):
     say = await bound(world, desk)
     plan, done = word(), word()

@@ -8,6 +8,7 @@ import time
 from contextlib import asynccontextmanager, closing
 
 import pytest
+from sqlmodel import update
 
 from core.contracts.messages import Message, Place, Sender
 from core.features.tasks.tables import TaskRow
@@ -119,6 +120,9 @@ async def test_turns_and_tasks_are_stopped_from_the_other_replica_and_taken_over
         assert await states() == ["stopped", "running", "running"]
 
         await first.stop()
+        core = world.gateway.core
+        long_dead = update(Replica).where(Replica.id != core.replicas.id).values(seen_at=1)
+        await core.store.run(lambda tx: tx.exec(long_dead))
         (folder / "go").touch()
         await eventually(all_ended)
         assert await states() == ["stopped", "lost", "hit"]
@@ -178,7 +182,6 @@ async def test_a_leader_goes_on_through_an_outage_unless_it_may_have_a_successor
             await replica.leave()
 
 
-@pytest.mark.parametrize("world", ["slack"], indirect=True)
 async def test_another_secret_key_is_named_and_a_message_that_nobody_tends_is_answered(
     world, database_url, monkeypatch, caplog
 ):

@@ -5,7 +5,6 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-import pytest
 from sqlmodel import col, select, update
 
 from core.features.schedules import ticks
@@ -14,8 +13,9 @@ from core.store.tables import KeyValue, Session
 from tests.flows import alerting, asking
 from tests.flows.alerting import as_said
 from tests.flows.asking import TOUCH, code_of, next_ask, question, runs
+from tests.flows.together import each_platform, together
 from tests.standins.model import Say
-from tests.world import QUICK_CARD, STANDINS, on_every_platform, word
+from tests.world import QUICK_CARD, with_and_without_threads, word
 
 DAY = 86400
 LABEL = "Schedule “morning”"
@@ -72,7 +72,7 @@ async def reply(world, shown, text):
         await world.im.say(text, reply_to=as_said(shown))
 
 
-@pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
+@together
 async def test_every_chat_gets_the_report_and_can_go_on_with_it(world, monkeypatch):
     monkeypatch.setattr(ticks, "LATE_SECONDS", DAY)
     await start(world, Say(report := word()))
@@ -80,8 +80,7 @@ async def test_every_chat_gets_the_report_and_can_go_on_with_it(world, monkeypat
     await tick(world)
     (run,) = await sessions(world)
     assert (run.audience, run.team, run.environment) == ("everyone", "payments", "prod")
-    for im in world.platforms:
-        world.im = im
+    for im in each_platform(world):
         shown = await world.seen_once(report)
         assert LABEL in shown.text and world.im.shown == [shown]
         await reply(world, shown, world.model.script(Say(answer := word())))
@@ -91,7 +90,7 @@ async def test_every_chat_gets_the_report_and_can_go_on_with_it(world, monkeypat
         assert run.id not in (await world.seen_once(unrelated)).text
 
 
-@on_every_platform
+@with_and_without_threads
 async def test_a_run_is_approved_answered_and_stopped_from_its_chat(world):
     await start(world, TOUCH, question("choice"), question("text"), Say(word()))
     await tick(world)
@@ -111,7 +110,7 @@ async def test_a_run_is_approved_answered_and_stopped_from_its_chat(world):
     assert LABEL in (await world.seen("Stopped by ann")).text
 
 
-@pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
+@together
 async def test_a_working_run_is_stopped_from_its_live_card(world, gate, monkeypatch):
     monkeypatch.setattr(ticks, "LATE_SECONDS", DAY)
     await start(world, gate.call, progress=QUICK_CARD)

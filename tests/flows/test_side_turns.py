@@ -1,10 +1,12 @@
 """A message is answered in a side turn while an approval waits."""
 
+import pytest
+
 from tests.api import client
 from tests.api.client import Client
 from tests.flows.asking import TOUCH, asking, ended, question, runs, start
 from tests.standins.model import Call, Calls, Say
-from tests.world import with_and_without_threads, word
+from tests.world import word
 
 NEVER = Say("never", delay=600)
 
@@ -13,7 +15,7 @@ def last_request(world):
     return str(world.model.requests[-1]["messages"])
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)  # the others here run with threads
 async def test_anyone_is_answered_with_reads_only_and_the_waiting_turn_learns_of_it(world):
     await start(world, local={"allow": ["touch *"]})
     said, _, done = await asking(world, Calls([TOUCH, question("choice")]))

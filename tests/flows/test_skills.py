@@ -1,11 +1,10 @@
 """Skills and mounted teams, from a chat."""
 
-import pytest
-
 from adapters.environments.skills import toolset
 from tests.adapters.test_skills import write
 from tests.flows import asking
 from tests.flows.asking import TOUCH, next_ask, question, runs
+from tests.flows.together import each_platform, together
 from tests.standins.base import until
 from tests.standins.model import Call, Say
 from tests.world import STANDINS, word
@@ -27,11 +26,10 @@ def tools(world):
     return {tool["function"]["name"]: tool["function"] for tool in world.model.requests[-1]["tools"]}
 
 
-@pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
+@together
 async def test_a_skill_is_listed_and_called_in_every_chat(world):
     await start(world)
-    for im in world.platforms:
-        world.im = im
+    for _ in each_platform(world):
         listed = await world.command("/help")
         assert "/k8s-check" in listed and "Check a" in listed and "reindex" not in listed
         assert not any(message.pinged for message in world.im.shown)

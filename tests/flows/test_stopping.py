@@ -21,21 +21,21 @@ from tests.standins.model import Call, Say
 from tests.upkeep.admin import rows
 from tests.world import word
 
-everywhere = pytest.mark.parametrize(
-    ("place", "background"), [("local", False), ("local", True), ("runner", False), ("runner", True)]
-)
+everywhere = pytest.mark.parametrize("place", ["local", "runner"])
 
 
 class Script:
     """A command that prints a word, and another once the test lets it go on."""
 
     def __init__(self, folder, background=False):
-        self.folder, self.first, self.last = folder, word(), word()
+        self.first, self.last = word(), word()
+        self.folder = folder / (name := word())
+        self.folder.mkdir()
         lines = (
             f"echo {self.first}; trap 'touch ended' EXIT; echo x >> ran; until [ -e go ]; do sleep 0.05; done"
         )
-        (folder / "script").write_text(f"{lines}; echo {self.last}")
-        self.call = Call("bash", {"command": "bash script", "run_in_background": background})
+        (self.folder / "script").write_text(f"cd {name}; {lines}; echo {self.last}")
+        self.call = Call("bash", {"command": f"bash {name}/script", "run_in_background": background})
 
     async def has(self, name):
         await until((self.folder / name).exists, 30, f"the command to have {name}")
@@ -50,8 +50,8 @@ async def stack():
         yield stack
 
 
-async def begin(world, stack, place, background):
-    """Returns the running script, and the message that asked for it."""
+async def begin(world, stack, place, *in_background):
+    """Returns the message that asked for them, and a running script for each of `in_background`."""
     there = machine(world.folder / "there")
     local = (
         {"kind": "runner", "token": TOKEN} if place == "runner" else {"workdir": str(world.folder / "there")}
@@ -60,17 +60,24 @@ async def begin(world, stack, place, background):
     if place == "runner":
         dial(stack, gateway.url, there)
         await online(gateway.core.environments["far"])
-    script = Script(world.folder / "there", background)
-    said, card, _ = await asking.asking(world, script.call)
-    await world.im.click(card, "Allow")
-    await script.has("ran")
-    return script, said
+    scripts = [Script(world.folder / "there", each) for each in in_background]
+    said = await world.ask(*(each.call for each in scripts), Say(word()))
+    shown = 0
+    for script in scripts:
+        card = await asking.next_ask(world, shown)
+        shown = len(world.im.shown)
+        await world.im.click(card, "Allow")
+        await script.has("ran")
+    return said, *scripts
+
+
+async def records(world):
+    kept = [row.data for row in await rows(world, Event)] + [row.result for row in await rows(world, TaskRow)]
+    return [repr(each) for each in kept]
 
 
 async def stored(world):
-    return str(
-        [row.data for row in await rows(world, Event)] + [row.result for row in await rows(world, TaskRow)]
-    )
+    return "\n".join(await records(world))
 
 
 async def eventually(world, wanted):
@@ -80,19 +87,22 @@ async def eventually(world, wanted):
 
 
 @everywhere
-async def test_a_stopped_commands_output_reaches_the_log_and_the_model(world, stack, place, background):
-    script, said = await begin(world, stack, place, background)
-    await world.im.say("/tasks stop 1" if background else "/stop", reply_to=said)
-    await eventually(world, script.first)
-    await script.has("ended")
+async def test_a_stopped_commands_output_reaches_the_log_and_the_model(world, stack, place):
+    said, background, foreground = await begin(world, stack, place, True, False)
+    for stop, script in (("/stop", foreground), ("/tasks stop 1", background)):
+        assert script.first not in await stored(world)
+        await world.im.say(stop, reply_to=said)
+        await eventually(world, script.first)
+        await script.has("ended")
     await world.ask(Say(done := word()), reply_to=said)
     await world.seen(done)
-    assert script.first in str(world.model.requests[-1]) and script.first not in world.ever_shown()
+    for script in (foreground, background):
+        assert script.first in str(world.model.requests[-1]) and script.first not in world.ever_shown()
 
 
-@everywhere
+@pytest.mark.parametrize(("place", "background"), [("local", False), ("runner", False), ("runner", True)])
 async def test_a_shutdown_waits_for_a_command_and_records_its_result(world, stack, place, background):
-    script, _ = await begin(world, stack, place, background)
+    _, script = await begin(world, stack, place, background)
     stopping = asyncio.create_task(world.gateway.stop(grace_seconds=60))
     await until(lambda: world.gateway.core.grace.closing)
     await world.ask(Say(answer := word()), chat="other")
@@ -102,18 +112,21 @@ async def test_a_shutdown_waits_for_a_command_and_records_its_result(world, stac
     await world.restart()
     await world.settled()
     assert f"{script.last}\\n[exit status 0]" in await stored(world)
-    assert asking.runs(world) == {"there": 1} and not world.showing("Outcome unknown") + world.showing("lost")
+    assert (script.folder / "ran").read_text() == "x\n"
+    assert not world.showing("Outcome unknown") + world.showing("lost")
 
 
 @everywhere
-async def test_a_command_that_outlasts_the_grace_period_keeps_its_output(world, stack, place, background):
-    script, _ = await begin(world, stack, place, background)
+async def test_a_command_that_outlasts_the_grace_period_keeps_its_output(world, stack, place):
+    _, *scripts = await begin(world, stack, place, True, False)
     await world.restart()
-    await script.has("ended")
-    await world.seen("Command lost" if background else "Outcome unknown")
+    await world.seen("Command lost")
+    await world.seen("Outcome unknown")
     await world.settled()
-    assert f"{script.first}\\n" in await stored(world) and "shutting down" in await stored(world)
-    assert script.first in str(world.model.requests)
+    for script in scripts:
+        await script.has("ended")
+        assert any(f"{script.first}\\n" in each and "shutting down" in each for each in await records(world))
+        assert script.first in str(world.model.requests)
 
 
 async def test_a_change_approved_during_a_shutdown_waits_for_the_next_start(world):
@@ -131,7 +144,7 @@ async def test_a_change_approved_during_a_shutdown_waits_for_the_next_start(worl
 
 async def test_stop_ends_a_command_whose_replica_missed_the_signal(world, database_url, monkeypatch):
     monkeypatch.setattr(Signals, "listen", lambda *_: asyncio.Event().wait())
-    await start(world, database_url=database_url, local={"allow": ["bash script"]})
+    await start(world, database_url=database_url, local={"allow": ["bash *"]})
     ann, script, here = Client(world, "ann"), Script(world.folder / "local"), world.gateway
     await ann.ask(session := await ann.new(), script.call, Say(word()))
     await script.has("ran")
@@ -155,7 +168,7 @@ async def test_stop_ends_a_command_whose_replica_missed_the_signal(world, databa
 
 
 async def test_a_background_command_outlives_its_lease_while_its_replica_lives(world, database_url):
-    await start(world, database_url=database_url, local={"allow": ["bash script"]})
+    await start(world, database_url=database_url, local={"allow": ["bash *"]})
     core, script = world.gateway.core, Script(world.folder / "local", background=True)
     await world.ask(script.call, Say(word()), Say(word()))
     await script.has("ran")

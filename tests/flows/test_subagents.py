@@ -2,20 +2,22 @@
 
 import json
 
+import pytest
+
 from core.store.tables import AuditRow, Session
 from tests.api.client import Client, start
 from tests.flows import alerting, asking
 from tests.flows.asking import TOUCH, question, runs
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
-from tests.world import with_and_without_threads, word
+from tests.world import word
 
 
 def dispatch(world, *steps):
     return Call("agent_dispatch", {"title": word(), "task": world.model.script(*steps)})
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)  # the others here run with threads
 async def test_two_run_side_by_side_and_a_nested_ones_approval_reaches_the_person(world):
     await asking.start(world)
     reports = [Say(word()) for _ in range(3)]

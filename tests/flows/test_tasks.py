@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -63,7 +64,8 @@ async def test_a_task_is_stopped_by_its_author_or_a_responder_and_wakes_nobody(w
     assert world.model.saw("at most 2 background tasks", "tool")
 
     def sleeping():
-        return [each for each in psutil.Process().children() if each.name() == "sleep"]
+        with suppress(psutil.NoSuchProcess):  # a child may end between the two looks
+            return [each for each in psutil.Process().children() if each.name() == "sleep"]
 
     await until(sleeping, 30, "the command")
     # A command that runs here is not lost, however long the store was out.
@@ -71,7 +73,7 @@ async def test_a_task_is_stopped_by_its_author_or_a_responder_and_wakes_nobody(w
     assert "meg" in await world.command("/tasks stop 1", user="bob", reply_to=said)
     assert "1 to 2" in await world.command("/tasks stop 3", user="meg", reply_to=said)
     assert "meg stopped" in await world.command("／Tasks STOP ＃1", user="meg", reply_to=said)
-    await until(lambda: not sleeping(), 30, "the command to end")
+    await until(lambda: sleeping() == [], 30, "the command to end")
     await world.command("/tasks", reply_to=said)
     await world.im.click(await world.card_with("Stop #2"), "Stop #2")
     await world.seen("ann stopped")
