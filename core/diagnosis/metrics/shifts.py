@@ -5,10 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, pairwise
 from math import sqrt
 from statistics import fmean, median
 from typing import NamedTuple
+
+from core.diagnosis.recoveries import Pause, recoveries
 
 Points = Sequence[tuple[float, float]]
 
@@ -128,7 +130,9 @@ def _baseline(history: Points, least_spread: float, now: float | None) -> tuple[
     level, mean = median(calm), fmean(calm)
     deviation = sqrt(fmean((value - mean) ** 2 for value in calm))
     # An incident that has gone on for long is where the series now stands, and a young one is the fault.
-    if any(run[-1] == usual[-1] and run[0][0] < start for run in runs):
+    nearest = min(abs(value - level) for at, value in history if at >= start)  # `usual` may skip a recovery
+    is_unbroken = nearest > abs(median(late) - level) / 4
+    if is_unbroken and any(run[-1] == usual[-1] and run[0][0] < start for run in runs):
         incidents = set()
     recent = [value for at, value in usual if at >= start and at not in incidents]
     return level, median(recent or [level]), max(deviation, 0.02 * abs(level), least_spread)
@@ -203,6 +207,7 @@ def fault_window(shift: Shift, asked: Window) -> Window:
     away = [(at, sign * (value - shift.before)) for at, value in near]
     heights = sorted(height for at, height in away if at >= asked.since)
     half = heights[int(0.75 * len(heights))] / 2
+    away = _since_recovery(away, half, asked.since)
     best, best_total, total, start = asked, 0.0, 0.0, asked.since
     for at, height in away:  # the run with the largest sum above half height
         if total <= 0:
@@ -218,18 +223,32 @@ def fault_window(shift: Shift, asked: Window) -> Window:
     return best if best.since > shift.points[0][0] else asked
 
 
+def _since_recovery(away: Points, half: float, onset: float) -> Points:
+    """Without an earlier fault, after which the series came most of the way back to its level."""
+    high = [index for index, (_, height) in enumerate(away) if height > half]
+    lows = {Pause(away[a + 1][0], away[b][0]): away[a + 1 : b] for a, b in pairwise(high)}
+    for pause in reversed(recoveries([*lows], onset)):
+        if any(height <= half / 2 for _, height in lows[pause]):
+            return away[bisect_left(away, pause.until, key=_time) :]
+    return away
+
+
 def began(shift: Shift, asked: Window) -> float:
     """When the move began. A rate climbs for the length of its window, so this is the foot of that climb."""
     since = fault_window(shift, asked).since
     if not shift.strength or shift.before is None or shift.after is None:
         return since
     move, start = shift.after - shift.before, since
-    least = max(0.05, shift.spread / abs(move))
+    least, lowest, foot = max(0.05, shift.spread / abs(move)), 1.0, since
     for at, value in reversed(shift.points[: bisect_left(shift.points, since, key=_time)]):
         if at < since - LOOKBACK_SECONDS:  # it was no short climb
             break
-        if (value - shift.before) / move < least:
+        if (share := (value - shift.before) / move) < least:
             return start
+        if share < lowest:
+            lowest, foot = share, start
+        elif share > lowest + 2 * least:  # the end of an earlier fault
+            return foot
         start = at
     return since
 

@@ -42,6 +42,7 @@ class Pattern:
     preceding: str  # the lines before it, which may show that it is part of a secret
     count: int = 0
     counts: dict[int, int] = field(default_factory=dict)  # by the period that the caller gave
+    starts: dict[int, float] = field(default_factory=dict)  # of each period that follows an empty one
 
     masks: int = field(init=False)
 
@@ -114,6 +115,8 @@ class Drain:
                     cache.put(key, text, pattern, code[0][:3] if code else "")
         pattern.count += 1
         pattern.counts[period] = pattern.counts.get(period, 0) + 1
+        if period - 1 not in pattern.counts:
+            pattern.starts[period] = min(at, pattern.starts.get(period, at))
         if at > pattern.last:
             pattern.last = at
         elif at < pattern.first:

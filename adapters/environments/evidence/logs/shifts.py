@@ -10,6 +10,7 @@ from typing import Literal
 from adapters.environments.evidence.logs.counts import LEAD_SECONDS, PERIOD, Log
 from adapters.environments.evidence.logs.messages import ERROR, FATAL, INFO, WARNING
 from adapters.environments.evidence.logs.patterns import Pattern
+from core.diagnosis.recoveries import LEAST_SECONDS, Pause, recoveries
 
 _SHORTEST_PAST = 30  # seconds
 _ENOUGH_LINES = 20  # to tell how traffic changed, or to miss a pattern
@@ -140,10 +141,26 @@ class Comparison:
             expected = before * self._time_ratio
             return Shift("more", pattern, self._onset, after, expected, weight) if weight else None
         return (
-            Shift("new", pattern, pattern.first, pattern.count, 0, weight)
-            if weight or level >= ERROR
-            else None
+            Shift("new", pattern, *self._this_time(pattern), 0, weight) if weight or level >= ERROR else None
         )
+
+    def _this_time(self, pattern: Pattern) -> tuple[float, int]:
+        """When it began and how often it came, without an earlier fault that had ended."""
+        pauses = [Pause((a + 1) * PERIOD, b * PERIOD) for a, b in pairwise(sorted(pattern.counts))]
+        for pause in reversed(recoveries(pauses, 0)):
+            silent = range(int(pause.since) // PERIOD, int(pause.until) // PERIOD)
+            count = sum(n for at, n in pattern.counts.items() if at >= silent.stop)
+            is_straggler = count < _SEVERAL and self._end - pattern.last > LEAST_SECONDS
+            if self._would_show(silent) and not is_straggler:
+                return pattern.starts[silent.stop], count
+        return pattern.first, pattern.count
+
+    def _would_show(self, periods: range) -> bool:
+        """Whether the fault's lines would be seen then. Not if the process was down, or none was read."""
+        if any(at in periods for at in self._periods):
+            return True
+        is_cut = self.log.partial and periods.stop >= 0  # reading begins anew at the onset
+        return not is_cut and self._routine[0] * len(periods) < _SEVERAL * len(self._past)
 
     def _scattered_errors(self, found: list[Shift], everywhere: float | None, luck: float) -> list[Shift]:
         """Errors that are each too rare to tell, but not together."""
