@@ -16,6 +16,7 @@ from bot.web.auth import Auth, Caller
 from bot.web.language import explain, language_of, strings_under, wording
 from core.contracts.values import Refused
 from core.store.database import StoreError
+from core.text.formats import sentences
 
 if TYPE_CHECKING:
     import jinja2
@@ -71,6 +72,7 @@ def render(
         static=STATIC_PATH,
         features=features.FEATURES,
         say=partial(wording.plain, language),
+        sentences=sentences,
         script_wording=strings_under("script.", wording, language),
         **{"zone": request.app[ZONE]} | values,
     )

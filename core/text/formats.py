@@ -10,6 +10,7 @@ from core.text.markdown import plain_text
 from core.text.markdown.links import address_at, cut_before_address, host_of
 from core.text.strings import Language, strings
 
+_CHINESE_ENDS = (*"。！？；：，）」", "。”")
 _PREVIEWED_CHARS = 600  # of the source; the rest is not worth parsing
 _ADDRESS_AFTER_LABEL = re.compile(r" \(https?://[^\s()]+\)")
 
@@ -66,6 +67,14 @@ def one_line(text: str, most: int) -> str:
 def preview(markdown: str, most: int) -> str:
     """One plain line, as for a notification. A link shows only its label."""
     return one_line(_ADDRESS_AFTER_LABEL.sub("", plain_text(shorten(markdown, _PREVIEWED_CHARS))), most)
+
+
+def sentences(*parts: str) -> str:
+    """Joined by spaces, apart from after Chinese punctuation, which brings its own."""
+    text = ""
+    for part in filter(None, parts):
+        text += part if not text or text.endswith(_CHINESE_ENDS) else f" {part}"
+    return text
 
 
 def listed(names: Sequence[str], most: int, language: Language | None = None) -> str:

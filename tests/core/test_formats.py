@@ -1,6 +1,6 @@
 import pytest
 
-from core.text.formats import listed, shorten
+from core.text.formats import listed, sentences, shorten
 
 
 @pytest.mark.parametrize(
@@ -19,3 +19,16 @@ def test_a_list_shows_that_names_were_left_out(names, language, shown):
 
 def test_the_ellipsis_counts_towards_the_limit():
     assert (shorten("abcd", 4), shorten("abcde", 4)) == ("abcd", "abc…")
+
+
+@pytest.mark.parametrize(
+    ("parts", "joined"),
+    [
+        (["It fell.", "", "It rose."], "It fell. It rose."),
+        (["", "已恢复。", "要继续吗？", "原因：", "db-1"], "已恢复。要继续吗？原因：db-1"),
+        (["它说“满了。”", "请重试。", ""], "它说“满了。”请重试。"),
+        (["**已恢复。**", "请确认。"], "**已恢复。** 请确认。"),  # or the bold would not end
+    ],
+)
+def test_no_space_follows_chinese_punctuation(parts, joined):
+    assert sentences(*parts) == joined

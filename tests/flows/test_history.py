@@ -202,4 +202,4 @@ async def test_a_chat_that_cannot_edit_the_card_is_told_too(world, logged):
     assert "已确认" in await world.command("/cause INC-1 修复：回滚")
     await again(world)
     for im in world.platforms:
-        await world.seen("故障源是 ledger。 修复办法：回滚", im=im)
+        await world.seen("故障源是 ledger。修复办法：回滚", im=im)

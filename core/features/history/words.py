@@ -9,7 +9,7 @@ from core.features.history.tables import Outcome
 from core.features.incidents import cards
 from core.features.incidents.tables import Incident
 from core.sessions.ask_cards import exact, visible
-from core.text.formats import duration, listed, one_line
+from core.text.formats import duration, listed, one_line, sentences
 from core.text.markdown import code_span
 from core.text.strings import Language, Markdown, strings
 
@@ -60,4 +60,4 @@ def like(repeat: Repeat, config: Config, language: Language) -> str:
         parts.append(text("history.stale", names=listed(names, 3, language)))
     if incident.resolution:
         parts.append(text("history.note", note=one_line(incident.resolution, NOTE_CHARS)))
-    return " ".join(parts)
+    return sentences(*parts)

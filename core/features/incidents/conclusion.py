@@ -4,7 +4,7 @@ import re
 
 from core.text.claims import citations
 from core.text.claims.marks import MARKED
-from core.text.formats import one_line
+from core.text.formats import one_line, sentences
 
 MOST_CHARS = 300
 
@@ -33,7 +33,8 @@ def conclusion_in(text: str, results: int, *, unlabelled: bool = False) -> str:
         if (found := _LABELLED.match(line))
     ]
     prose = [line for line in lines if unlabelled and not line.startswith("|")]
-    return one_line(" ".join(line for line in named[:1] or prose if _is_checked(line, results)), MOST_CHARS)
+    checked = [line for line in named[:1] or prose if _is_checked(line, results)]
+    return one_line(sentences(*checked), MOST_CHARS)
 
 
 def _is_checked(line: str, results: int) -> bool:

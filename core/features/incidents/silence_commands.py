@@ -14,7 +14,7 @@ from core.features.incidents.silencing import Silences
 from core.features.incidents.tables import AlertRow, Incident, Silence
 from core.intake.arrival import Arrival
 from core.text.durations import seconds_in
-from core.text.formats import fold, local_time, new_id, one_line
+from core.text.formats import fold, local_time, new_id, one_line, sentences
 
 USUAL_SECONDS, LEAST_SECONDS, MOST_DAYS = 2 * 3600, 60, 7
 MOST_ALERTS = 100
@@ -80,8 +80,8 @@ class SilenceCommands:
             )
             tx.add(silence)
             self.silences.set_due(tx, silence, now)
-        parts = [arrival.text("silences.asking", sources=", ".join(wanted), incident=name)]
-        arrival.reply(" ".join(parts + [arrival.text("silences.no_url", sources=unable)] * bool(unable)))
+        asking = arrival.text("silences.asking", sources=", ".join(wanted), incident=name)
+        arrival.reply(sentences(asking, arrival.text("silences.no_url", sources=unable) if unable else ""))
 
     def _end(self, arrival: Arrival, incident: Incident) -> None:
         if not (silences := live(arrival.tx, incident.id)):

@@ -11,7 +11,7 @@ from core.features.incidents.labels import identifying, service_of, where
 from core.features.incidents.records import UNRESOLVED, Facts, label, page_url
 from core.features.incidents.summary import Summary
 from core.features.incidents.tables import Incident
-from core.text.formats import duration, one_line
+from core.text.formats import duration, one_line, sentences
 from core.text.markdown import link, literal
 from core.text.strings import Language, strings
 
@@ -95,13 +95,9 @@ def _blocks(summary: Summary, config: Config, state: str, most: int, chars: int)
 def _listed(heading: str, lines: Sequence[str], most: int, language: Language) -> str:
     """The last few."""
     if len(lines) < 2:
-        return "".join(_headed(heading, line) for line in lines)
+        return "".join(sentences(heading, line) for line in lines)
     more = [strings.markdown(language, "summary.earlier", count=len(lines) - most)] * (len(lines) > most)
     return f"{heading}\n\n" + "\n".join(f"- {line}" for line in [*more, *lines[-most:]])
-
-
-def _headed(heading: str, line: str) -> str:
-    return heading + " " * (not heading.endswith("：")) + line
 
 
 def _buttons(summary: Summary) -> tuple[Button, ...]:
@@ -146,7 +142,7 @@ def _alert_lines(summary: Summary, most: int, chars: int) -> list[str]:
     impact = "summary.impact_alerted" if is_dated else "summary.impact"
     heading = strings.markdown(language, impact if "firing" in facts.counts else "summary.alerts")
     if len(lines) == 1:
-        return [f"{_headed(heading, lines[0])}\n{literal(where(shared))}".rstrip()]
+        return [f"{sentences(heading, lines[0])}\n{literal(where(shared))}".rstrip()]
     return [heading, "\n".join(f"- {line}" for line in lines), literal(where(shared))]
 
 

@@ -28,7 +28,7 @@ from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
 from core.store.tables import Session
 from core.text import shell
-from core.text.formats import one_line
+from core.text.formats import one_line, sentences
 from core.text.markdown import plain_text
 
 log = logging.getLogger(__name__)
@@ -186,7 +186,7 @@ class Watcher:
         if outcome is None:
             return False
         first, *rest = verdict.report(outcome, signals, states, watch.changes, seconds, session.language)
-        said = " ".join(map(plain_text, [first, *rest]))
+        said = sentences(*map(plain_text, [first, *rest]))
         append_mark(tx, session, HAPPENED, {"what": "verdict", "values": {"text": said}})
         body = "\n".join([first, "", *(f"- {line}" for line in rest)])
         tone = verdict.TONES.get(outcome, "attention")

@@ -10,7 +10,7 @@ from functools import partial
 
 from core.features.incidents.times import Times
 from core.features.insight.figures import DAYS, Figures
-from core.text.formats import duration, fold, local_time, one_line
+from core.text.formats import duration, fold, local_time, one_line, sentences
 from core.text.markdown import literal
 from core.text.strings import Language, strings
 
@@ -147,7 +147,7 @@ class Report:
             for names, count in groups.most_common(self.most)
             if count > 1
         ]
-        return Section(self._say("insight.repeats"), " ".join(notes), rows)
+        return Section(self._say("insight.repeats"), sentences(*notes), rows)
 
     def _tokens(self) -> Section:
         title, spent = self._say("insight.tokens"), self.figures.tokens

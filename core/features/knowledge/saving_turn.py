@@ -18,7 +18,7 @@ from core.features.knowledge.tools import MAY_SAVE, SAVE
 from core.sessions.events import AskResolved, ContextAdded, ModelReplied, ToolStarted, TurnEnded
 from core.sessions.hooks import AllSessionHooks
 from core.store.database import Store
-from core.text.formats import new_id
+from core.text.formats import new_id, sentences
 from core.text.markdown import literal
 from core.text.redaction import Redactor
 from core.text.strings import strings
@@ -89,7 +89,7 @@ class SavingTurn:
         ]
         if not answers and "##" not in facts:
             nothing = strings.markdown(language, "knowledge.nothing_learned")
-            await _answer(journal, f"{nothing} {literal(facts)}".strip())
+            await _answer(journal, sentences(nothing, literal(facts)))
             return
         whole = draft.duty(turn.start.team or EVERYONE, answers, facts, language)
         await _call(journal, SAVE.name, {"name": DUTY, "text": self.redactor.redact(whole)})
@@ -101,7 +101,7 @@ class SavingTurn:
             whose = label(turn.start.team or EVERYONE, journal.language)
             return text("knowledge.saved", name=json.loads(call.arguments)["name"], whose=whose)
         cause = "" if result.ok else literal(result.text.removeprefix("Not run. "))
-        return " ".join([text("knowledge.not_saved"), cause]).strip()
+        return sentences(text("knowledge.not_saved"), cause)
 
 
 async def _call(journal: Journal, tool: str, arguments: Json) -> None:

@@ -16,7 +16,7 @@ from core.features.members.requests import Requests, label
 from core.features.members.rights import Rights, split, words_of
 from core.features.members.tables import AccessRequest, MemberRow
 from core.intake.arrival import Arrival
-from core.text.formats import fold
+from core.text.formats import fold, sentences
 from core.text.markdown import code_span, literal
 from core.text.strings import Markdown
 
@@ -137,7 +137,7 @@ class MemberCommand:
         """It came as bare text. A tap of theirs does bring their id."""
         body = arrival.text("members.no_mention", platform=arrival.place.platform)
         if rights.role in ("member", "responder") and not arrival.place.direct:
-            body = Markdown(" ".join([body, arrival.text("members.or_they_ask")]))
+            body = Markdown(sentences(body, arrival.text("members.or_they_ask")))
             button = cards.ask_button(rights, arrival.language)
             arrival.show(Card(language=arrival.language, body=body, buttons=(button,)))
         else:

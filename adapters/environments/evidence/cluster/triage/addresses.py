@@ -19,6 +19,7 @@ from adapters.environments.evidence.cluster.triage.problems import (
     Problem,
 )
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 TYPO = 0.85  # how alike two names are, as difflib measures it
 
@@ -85,7 +86,7 @@ def _wrong_port(snapshot: Snapshot, call: Call, ports: str) -> Iterator[Problem]
 
 def _wrong_host(snapshot: Snapshot, call: Call, nearest: str) -> Iterator[Problem]:
     text = snapshot.say("address_host", variable=call.variable, address=call.address)
-    text = snapshot.sentences(text, snapshot.say("nearest_service", service=nearest) if nearest else "")
+    text = sentences(text, snapshot.say("nearest_service", service=nearest) if nearest else "")
     line = log_lines.failure_about(_log(snapshot, call.caller, call.container), call.service)
     # A name may resolve outside the cluster, so only a failed lookup proves that it does not.
     line = line if log_lines.UNRESOLVED.search(line) else ""

@@ -27,6 +27,7 @@ from adapters.environments.evidence.cluster.triage.quotes import shorten
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot
 from core.contracts.evidence import Evidence
 from core.contracts.findings import Finding, NotSeen
+from core.text.formats import sentences
 
 SOURCE = "Kubernetes"
 MOST_COMPONENTS = 50
@@ -85,7 +86,7 @@ def _aged(snapshot: Snapshot, problems: Iterator[Problem]) -> Iterator[Problem]:
     for problem in found:
         if snapshot.is_old(problem.at) and problem.component not in alerting:
             since = snapshot.say("since", time=snapshot.inquiry.clock(problem.at))
-            text = snapshot.sentences(since, problem.text)
+            text = sentences(since, problem.text)
             problem = replace(problem, text=text, weight=problem.weight * WEAK)
         yield problem
 
@@ -99,9 +100,7 @@ def _blame_closed_nodes(snapshot: Snapshot, found: ByComponent) -> None:
     for node, names in waiting.items():
         if len(names) > 1 or node in found:
             first = found[names[0]][0]
-            text = snapshot.sentences(
-                snapshot.say("node_closed", workloads=snapshot.names(names)), first.cause
-            )
+            text = sentences(snapshot.say("node_closed", workloads=snapshot.names(names)), first.cause)
             weight = first.weight * SHARED / PROVEN
             found[node].append(
                 Problem(node, text, weight, at=first.at, check=snapshot.describe("Node", node))
@@ -144,10 +143,10 @@ def _root(follows: dict[str, str], name: str) -> str:
 
 def _findings(snapshot: Snapshot, name: str, found: ByComponent) -> Iterator[Finding]:
     for place, problem in enumerate(found[name][:FINDINGS_EACH]):
-        text = snapshot.sentences("" if place else _readiness(snapshot, name), problem.text)
+        text = sentences("" if place else _readiness(snapshot, name), problem.text)
         quote = shorten(problem.quote, LONGEST_QUOTE)
-        quoted = snapshot.sentences(snapshot.say(problem.quoting), quote) if quote else ""
-        parts = [(snapshot.sentences(text, quoted), quote)]
+        quoted = sentences(snapshot.say(problem.quoting), quote) if quote else ""
+        parts = [(sentences(text, quoted), quote)]
         if text and quote and len(parts[0][0]) > LONGEST_TEXT:
             parts = [(text, ""), (quoted, quote)]
         for text, quote in parts:

@@ -24,6 +24,7 @@ from adapters.environments.evidence.cluster.triage.problems import (
     Problem,
 )
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 STARTING = 60  # seconds that any container may take to become ready
 STEADY = 600  # one that ran for this long had started well
@@ -113,7 +114,7 @@ class Container:
         is_looping = not is_back or (self.restarts >= LOOP and self.uptime < STEADY)
         if ended.get("reason") == "OOMKilled":
             weight = PROVEN if is_looping else LIKELY if self.uptime < STEADY else SYMPTOM
-            yield self._problem(snapshot.sentences(self._out_of_memory(), restarts), weight)
+            yield self._problem(sentences(self._out_of_memory(), restarts), weight)
             return
         if ended.get("reason") in ("StartError", "ContainerCannotRun"):
             if not is_running:
@@ -121,12 +122,12 @@ class Container:
             return
         killer = self._killer(ended)
         if killer and killer.is_misconfigured:
-            yield self._problem(snapshot.sentences(killer.text, restarts), PROVEN, killer.message)
+            yield self._problem(sentences(killer.text, restarts), PROVEN, killer.message)
             return
         if not is_looping and finished - time_of(ended, "startedAt") < STEADY:
             return  # it stumbled as it started, as when a database comes up later, and is well now
         if killer:
-            text, weight = snapshot.sentences(killer.text, restarts), LIKELY if is_looping else WEAK
+            text, weight = sentences(killer.text, restarts), LIKELY if is_looping else WEAK
             yield self._problem(text, weight, killer.message, is_symptom=True)
             yield from self._complaint(previous=True, weight=weight)
         else:
@@ -152,7 +153,7 @@ class Container:
         code = ended.get("exitCode", 0)
         shown = f"{code}, {_SIGNALS[code]}" if code in _SIGNALS else code
         key = "exits" if not code else "crashes" if is_looping and self.restarts else "crashed"
-        text = self.snapshot.sentences(self._say(key, code=shown), restarts, self._port_clash())
+        text = sentences(self._say(key, code=shown), restarts, self._port_clash())
         # A program that cannot reach another is more often its victim than the cause.
         is_symptom = not line or log_lines.is_about_network(line)
         weight = WEAK if not is_looping else SUSPECTED if is_symptom else EVIDENT

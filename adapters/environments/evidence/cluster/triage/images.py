@@ -5,6 +5,7 @@ import re
 from adapters.environments.evidence.cluster.triage.objects import Json, dig, message_of
 from adapters.environments.evidence.cluster.triage.problems import PROVEN, Problem
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot
+from core.text.formats import sentences
 
 WAITING_REASONS = (
     *("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError"),
@@ -35,7 +36,7 @@ def pull_failure(snapshot: Snapshot, component: str, pod: Json, container: Json,
     # The runtime wraps the registry's answer in its own words, several times over.
     answer = ": ".join(re.split(r'(?<="): ', message)[-1].split(": ")[-3:])
     cause = f"{key} {image.partition('/')[0] if key in _OF_THE_REGISTRY else image}"
-    return Problem(component, snapshot.sentences(*parts), PROVEN, answer, cause=cause)
+    return Problem(component, sentences(*parts), PROVEN, answer, cause=cause)
 
 
 def _pull_secrets(snapshot: Snapshot, pod: Json) -> str:

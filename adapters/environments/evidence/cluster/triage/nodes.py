@@ -26,6 +26,7 @@ from adapters.environments.evidence.cluster.triage.problems import (
     Problem,
 )
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 _PRESSURES = ("DiskPressure", "MemoryPressure", "PIDPressure")
 
@@ -64,7 +65,7 @@ def _reported(snapshot: Snapshot, node: str, fault: _Fault) -> Iterator[Problem]
         snapshot.describe("Node", node),
     )
     affected = snapshot.say("affects", workloads=snapshot.names(victims)) if victims else ""
-    yield Problem(node, snapshot.sentences(fault.text, affected), fault.weight, fault.quote, fault.at, check)
+    yield Problem(node, sentences(fault.text, affected), fault.weight, fault.quote, fault.at, check)
     for name in victims if fault.weight else ():
         text = snapshot.say("on_bad_node", node=node)
         yield Problem(name, text, min(fault.weight, SUSPECTED), at=fault.at, check=check, follows=node)

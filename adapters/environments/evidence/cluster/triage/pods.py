@@ -24,6 +24,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
 )
 from adapters.environments.evidence.cluster.triage.problems import LIKELY, POSSIBLE, PROVEN, SYMPTOM, Problem
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 SANDBOX_EVENTS = ("FailedCreatePodSandBox", "NetworkNotReady")
 _VOLUME_EVENTS = ("FailedMount", "FailedAttachVolume", "FailedMapVolume")
@@ -68,7 +69,7 @@ def _problems(snapshot: Snapshot, workload: Workload, pod: Json) -> Iterator[Pro
     elif dig(pod, "metadata.deletionTimestamp"):
         held = snapshot.names(dig(pod, "metadata.finalizers", []))
         text = snapshot.say("terminating", pod=name_of(pod))
-        text = snapshot.sentences(text, snapshot.say("finalizers", names=held) if held else "")
+        text = sentences(text, snapshot.say("finalizers", names=held) if held else "")
         yield Problem(workload.name, text, LIKELY, at=time_of(pod, "metadata.deletionTimestamp"))
     elif not dig(pod, "spec.nodeName"):
         yield from scheduling.unscheduled(snapshot, workload.name, pod)

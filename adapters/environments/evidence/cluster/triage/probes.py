@@ -13,6 +13,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
     times_seen,
 )
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 HASTY = 10  # seconds in which few programs start
 _HANDLERS = ("httpGet", "grpc", "tcpSocket")
@@ -52,7 +53,7 @@ def failure(snapshot: Snapshot, workload: Workload, pod: Json, container: str, k
     text = snapshot.say(f"{kind}_fails", probe=_target(probe), container=container)
     is_repeated = sum(map(times_seen, events)) >= probe.get("failureThreshold", 3)
     hint = mistake or (_timing(snapshot, spec, probe) if kind != "readiness" else "")
-    return Failure(snapshot.sentences(text, hint), message, bool(mistake), is_repeated, last_seen(events[0]))
+    return Failure(sentences(text, hint), message, bool(mistake), is_repeated, last_seen(events[0]))
 
 
 def is_about(event: Json, container: str) -> bool:

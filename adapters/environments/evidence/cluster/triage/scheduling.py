@@ -21,6 +21,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
 )
 from adapters.environments.evidence.cluster.triage.problems import LIKELY, PROVEN, WEAK, Problem
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot
+from core.text.formats import sentences
 
 SCHEDULER_ANSWERS_WITHIN = 20
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -44,7 +45,7 @@ def unscheduled(snapshot: Snapshot, component: str, pod: Json) -> Iterator[Probl
         yield from claims
     else:
         reason, node = _reason(snapshot, pod, message)
-        text = snapshot.sentences(snapshot.say("unschedulable"), reason)
+        text = sentences(snapshot.say("unschedulable"), reason)
         is_scaling_up = snapshot.events("Pod", pod, "TriggeredScaleUp", "Nominated")
         weight = WEAK if is_scaling_up and snapshot.age(created(pod)) < 300 else PROVEN
         yield Problem(component, text, weight, message, cause=reason or message, blocked_by=node)

@@ -27,6 +27,7 @@ from adapters.environments.evidence.cluster.triage.problems import (
     Problem,
 )
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 
 def problems(snapshot: Snapshot, calls: Calls) -> Iterator[Problem]:
@@ -71,7 +72,7 @@ def scaled_to_zero(snapshot: Snapshot, calls: Calls) -> Iterator[Problem]:
         text = snapshot.say("no_replicas", kind=workload.kind)
         used = snapshot.say("used_by", users=snapshot.names(users)) if users else ""
         check = snapshot.describe(workload.kind, workload.name)
-        yield Problem(workload.name, snapshot.sentences(text, used), weight, at=at, check=check)
+        yield Problem(workload.name, sentences(text, used), weight, at=at, check=check)
 
 
 def _selector(snapshot: Snapshot, calls: Calls, service: Json) -> Iterator[Problem]:
@@ -87,7 +88,7 @@ def _selector(snapshot: Snapshot, calls: Calls, service: Json) -> Iterator[Probl
     if meant:
         near = {k: v for k, v in meant.labels.items() if k in selector or v in selector.values()}
         labels = selector_text({"matchLabels": near or dig(meant.item, "spec.selector.matchLabels", {})})
-        text = snapshot.sentences(text, snapshot.say("pod_labels", workload=meant.name, labels=labels))
+        text = sentences(text, snapshot.say("pod_labels", workload=meant.name, labels=labels))
     weight = PROVEN if meant and (users or is_alerting) else LIKELY if meant or is_alerting else SYMPTOM
     yield Problem(meant.name if meant else name, text, weight, check=snapshot.describe("Service", name))
 

@@ -165,10 +165,6 @@ class Snapshot:
     def say(self, key: str, /, **values: object) -> str:
         return wording.plain(self.inquiry.language, f"triage.{key}", **values)
 
-    def sentences(self, *parts: str) -> str:
-        """Chinese punctuation needs no space after it."""
-        return "".join(part if part.endswith(("。", "：")) else f"{part} " for part in parts if part).rstrip()
-
     def names(self, names: Iterable[object]) -> str:
         return listed(list(dict.fromkeys(map(str, names))), NAMES_SHOWN, self.inquiry.language)
 

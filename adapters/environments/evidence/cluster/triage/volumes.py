@@ -15,6 +15,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
 )
 from adapters.environments.evidence.cluster.triage.problems import PROVEN, Problem
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot
+from core.text.formats import sentences
 
 CLAIM = "PersistentVolumeClaim"
 
@@ -36,7 +37,7 @@ def _fault(snapshot: Snapshot, name: str) -> tuple[str, str] | None:
         _, quota, usage = quotas.fullest(snapshot, "requests.storage", "persistentvolumeclaims")
         hint = snapshot.say("quota_may_refuse", quota=quota, usage=usage)
         missing = snapshot.say("claim_missing", claim=name)
-        return snapshot.sentences(missing, hint if quota else ""), ""
+        return sentences(missing, hint if quota else ""), ""
     if dig(claim, "metadata.deletionTimestamp"):
         return snapshot.say("claim_deleted", claim=name), ""
     if dig(claim, "status.phase") == "Lost":
@@ -49,7 +50,7 @@ def _fault(snapshot: Snapshot, name: str) -> tuple[str, str] | None:
     event = next(iter(failures or snapshot.events(CLAIM, claim, "ExternalProvisioning")), {})
     is_provisioned = "Provisioning" in event.get("reason", "")
     nearest = "" if is_provisioned else _nearest_volume(snapshot, claim)
-    return snapshot.sentences(snapshot.say("claim_unbound", claim=name), nearest), message_of(event)
+    return sentences(snapshot.say("claim_unbound", claim=name), nearest), message_of(event)
 
 
 def _nearest_volume(snapshot: Snapshot, claim: Json) -> str:

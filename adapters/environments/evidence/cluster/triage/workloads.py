@@ -21,6 +21,7 @@ from adapters.environments.evidence.cluster.triage.objects import (
 )
 from adapters.environments.evidence.cluster.triage.problems import POSSIBLE, SYMPTOM, WEAK, Problem
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
+from core.text.formats import sentences
 
 PODS_EXAMINED = 3  # of each workload, since its pods mostly fail alike
 STILL_SERVING = 0.85  # scales the weight of a fault in a workload that has ready pods
@@ -52,7 +53,7 @@ def autoscalers(snapshot: Snapshot) -> Iterator[Problem]:
         most = dig(scaler, "spec.maxReplicas")
         if limited.get("reason") == "TooManyReplicas" and most != dig(scaler, "spec.minReplicas", 1):
             since = time_of(limited, "lastTransitionTime")
-            text = snapshot.sentences(snapshot.say("hpa_limit", count=most), *_utilization(snapshot, scaler))
+            text = sentences(snapshot.say("hpa_limit", count=most), *_utilization(snapshot, scaler))
             yield Problem(target, text, 0 if snapshot.is_old(since) else POSSIBLE, at=since, check=check)
         elif broken.get("reason", "").startswith("Failed"):
             weight = WEAK if target == snapshot.alerting else 0
