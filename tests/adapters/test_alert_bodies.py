@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from core.text.redaction import Redactor
 SAMPLES = Path(__file__).parents[1] / "samples"
 SECRET = "hunter2-very-secret"
 QUERY = 'index_lag_seconds{service="indexer"} > 120'
-redact = Redactor([SECRET]).redact
+redact = cache(Redactor([SECRET]).redact)  # thousands of bodies differ in a few values
 
 
 def sample(name):

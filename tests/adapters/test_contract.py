@@ -19,7 +19,7 @@ from adapters.wecom.settings import WeComSettings
 from core.contracts.cards import Button, Card, Input, Link, marked
 from core.contracts.messages import Message
 from core.contracts.platform import BadCredentials, OutcomeUnknown, PlatformError, RateLimited, TooLarge
-from core.runtime import network
+from core.runtime import network, reconnect
 from core.text.markdown import split
 from tests.adapters.rig import reply, rig_of
 from tests.standins import dingtalk, feishu, slack, wecom
@@ -63,7 +63,8 @@ def case(request):
 
 
 @pytest.fixture
-async def rig(case):
+async def rig(case, monkeypatch):
+    monkeypatch.setattr(reconnect, "RECONNECT_SECONDS", 0.01)
     async with rig_of(case.standin(), case.build) as rig:
         yield rig
 
@@ -128,8 +129,8 @@ async def test_the_acknowledgement_waits_for_the_store(rig):
 async def test_what_was_not_stored_is_not_acknowledged(rig, monkeypatch):
     rig.inbox.failing = True
     with monkeypatch.context() as patch:
-        patch.setattr(slack, "DEADLINE", 0.5)
-        patch.setattr(dingtalk, "ACK_SECONDS", 0.5)
+        patch.setattr(slack, "DEADLINE", 0.2)
+        patch.setattr(dingtalk, "ACK_SECONDS", 0.2)
         said = await rig.im.say("hello")
     await until(lambda: rig.inbox.offered)
     assert said.ack_seconds is None

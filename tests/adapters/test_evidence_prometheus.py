@@ -48,7 +48,8 @@ def url(tmp_path_factory, refusing):
         "rule_files": ["rules.yml"],
         "scrape_configs": [{"job_name": "shop", "static_configs": [{"targets": [refusing]}]}],
     }
-    with prometheus(folder, open_metrics(history), json.dumps(config)) as url:
+    flags = ["--scrape.discovery-reload-interval=100ms"]  # or it finds its targets after 5 s
+    with prometheus(folder, open_metrics(history), json.dumps(config), flags) as url:
         yield url
 
 

@@ -91,10 +91,12 @@ async def test_it_pings_as_often_as_feishu_asks_and_reconnects_when_pongs_stop(m
         await until(lambda: rig.platform.connections > before)
 
 
-async def test_it_stops_and_starts_again_inside_a_running_loop():
+async def test_it_stops_and_starts_again_inside_a_running_loop(monkeypatch):
     async with started() as rig:
         await rig.stop_listening()
-        assert (await rig.im.say("anyone?")).ack_seconds is None
+        with monkeypatch.context() as patch:
+            patch.setattr(feishu, "ACK_SECONDS", 0.1)
+            assert (await rig.im.say("anyone?")).ack_seconds is None
         rig.listen()
         await rig.up()
         assert (await rig.hear("back?")).text == "back?"

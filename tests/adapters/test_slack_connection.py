@@ -132,7 +132,8 @@ async def test_a_revoked_bot_token_opens_no_socket_and_health_says_so(idle):
     assert [method for _, method in idle.im.calls] == ["auth.test"]
 
 
-async def test_health_follows_an_outage_at_the_start_and_one_later(idle):
+async def test_health_follows_an_outage_at_the_start_and_one_later(idle, monkeypatch):
+    monkeypatch.setattr("core.runtime.reconnect.PAUSES", (0.05,))
     for _ in range(2):
         await idle.im.stop()
         if not idle.listening:

@@ -33,9 +33,10 @@ def empty(tmp_path, either_empty_database):
 
 
 @pytest.fixture
-def store(empty):
-    empty.migrate()
-    return empty
+def store(tmp_path, either_database):
+    with closing(Store(either_database or f"sqlite:///{tmp_path}/sitrep.db")) as store:
+        store.migrate()
+        yield store
 
 
 @pytest.mark.parametrize("made_by", [None, "0006"])
@@ -63,8 +64,6 @@ async def test_work_that_is_slower_than_the_limit_for_a_frozen_replica_still_end
         time.sleep(0.4)
         tx.insert(File, {"id": "f", "session_id": "s", "content": bytes(size)})
 
-    with closing(Store(database_url)) as store:
-        store.migrate()
     monkeypatch.setattr("core.store.database.IDLE_SECONDS", 0.2)
     with closing(Store(database_url)) as store:
         await store.run(slow)

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from string import Template
 
 STEP, POINTS, FAULTY = 30, 50, 10
@@ -35,12 +36,17 @@ def history(conventions, start, kind, where):
                 is_hit = point >= POINTS - FAULTY and set(where) <= {service, place["I"], route}
                 _add_requests(added, convention, place, kind if is_hit else "", noise)
                 for name, value in convention.others.items():
-                    levels[Template(name).substitute(place)] = value(point, is_hit)
+                    levels[_filled(name, **place)] = value(point, is_hit)
         for name, amount in added.items():
             levels[name] = amount + (series[name][-1][1] if series[name] else 0)
         for name, value in levels.items():
             series[name].append((start + point * STEP, value))
     return series
+
+
+@cache
+def _filled(template, **values):
+    return Template(template).substitute(values)
 
 
 def _add_requests(added, convention, place, kind, noise):
@@ -56,7 +62,7 @@ def _add_requests(added, convention, place, kind, noise):
             amounts |= dict.fromkeys(convention.failures, count)
         for name, amount in amounts.items():
             if count:  # as in a client library, a series begins with its first event
-                added[Template(name).substitute(place, C=outcome)] += amount
+                added[_filled(name, **place, C=outcome)] += amount
 
 
 def pair(counter, timer, labels, outcome, **more):
