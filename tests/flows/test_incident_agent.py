@@ -2,6 +2,7 @@
 
 import pytest
 
+from core.sessions import asks
 from tests.flows.alerting import NAME, alert, answer, fire, route, send, start
 from tests.flows.asking import TOUCH, code_of, next_ask, runs
 from tests.standins.model import Call, Say
@@ -49,18 +50,20 @@ async def test_the_teams_environment_serves_its_alerts_and_members_only(world):
         assert world.model.saw(name, "tool") == allowed
 
 
-async def test_every_approval_pings(world):
-    world.model.script(*[TOUCH] * 5, Say("done"), key=NAME)
+async def test_every_approval_pings(world, monkeypatch):
+    for limit in ("PINGS_A_MINUTE", "PINGS_AN_HOUR"):
+        monkeypatch.setattr(asks, limit, 1)
+    world.model.script(*[TOUCH] * 2, Say("done"), key=NAME)
     await start(world)
     await send(world, alert())
     seen = 0
-    for _ in range(5):
+    for _ in range(2):
         card = await next_ask(world, seen)
         assert world.im.user_id("ann") in card.pinged
         seen = len(world.im.shown)
         await world.im.click(card, "Allow")
     await world.seen("done")
-    assert runs(world) == {"local": 5}
+    assert runs(world) == {"local": 2}
 
 
 async def test_a_citation_links_to_its_result_or_is_marked(world):

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 import pytest
 from sqlmodel import select
@@ -11,6 +12,7 @@ from adapters.statuspages.tables import StatusUpdate
 from core.contracts.status_pages import PageFailed, PageUnsure
 from core.contracts.values import Refused
 from core.features.status_pages import publishing
+from core.features.status_pages.records import FOLLOW_DRAFT
 from core.features.status_pages.tables import DraftRow
 from tests.flows import alerting, asking
 from tests.flows.test_status_drafts import LINK, PAGES, draft, results, window
@@ -89,17 +91,26 @@ async def posts(world):
     return await world.gateway.core.store.run(lambda tx: tx.exec(select(StatusUpdate)).all())
 
 
+def backdate(seconds, tx):
+    for each in tx.exec(select(StatusUpdate)).all():
+        each.at -= seconds
+    for each in tx.exec(select(DraftRow)).all():
+        for name in ("created_at", "sent_at", "due_at"):
+            setattr(each, name, getattr(each, name) and getattr(each, name) - seconds)
+
+
 async def passes(world, seconds):
     """As if that much time had passed."""
+    await world.time_passes(seconds, partial(backdate, seconds))
+    await world.settled()
 
-    def move(tx):
-        for each in tx.exec(select(StatusUpdate)).all():
-            each.at -= seconds
-        for each in tx.exec(select(DraftRow)).all():
-            for name in ("created_at", "sent_at", "due_at"):
-                setattr(each, name, getattr(each, name) and getattr(each, name) - seconds)
 
-    await world.time_passes(seconds, move)
+async def follows_after(world, seconds):
+    """Like `passes`, but it runs each draft's job itself, which costs far less than the timers do."""
+    core = world.gateway.core
+    await core.store.run(partial(backdate, seconds))
+    for row in await core.store.read(lambda tx: tx.rows(DraftRow)):
+        await core.engine.jobs[FOLLOW_DRAFT](row.id)
     await world.settled()
 
 
@@ -212,8 +223,8 @@ async def test_an_incident_is_reminded_of_its_event_and_offered_a_closing_draft(
     assert "ann published" in alerting.facts(world).text
     await press(world, await drafted(world, window(), **room))  # only planned, so it is left alone
 
-    async def reminders_after(minutes):
-        await passes(world, minutes * 60)
+    async def reminders_after(minutes, wait=follows_after):
+        await wait(world, minutes * 60)
         assert len(world.showing("last update", feishu)) == len(world.showing("last update"))
         return len(world.showing("last update"))
 
@@ -222,7 +233,7 @@ async def test_an_incident_is_reminded_of_its_event_and_offered_a_closing_draft(
     assert await reminders_after(20) == 0
     await press(world, await drafted(world, draft(change_id=1, status="monitoring"), chat="elsewhere"))
     assert await reminders_after(29) == 0
-    assert await reminders_after(1) == 1
+    assert await reminders_after(1, passes) == 1
     assert "[Payments fail](" in world.showing("last update")[0].text
     line.readable = False
     assert await reminders_after(30) == 2

@@ -60,7 +60,8 @@ class Repeats:
         body, buttons = words.like(repeat, self.config, language), tuple[Button, ...]()
         is_open = incident.state == "open"
         is_offered = is_open and repeat.commands and not (repeat.stale_names or _is_proposed(tx, session))
-        if is_offered and self.everywhere(tx, session):
+        rooms = self.session_hooks.chats(tx, session) if is_offered else ()
+        if is_offered and readers.may_tell(tx, self.directory, repeat.earlier.id, rooms):
             name = strings.plain(language, "history.button_fix")
             buttons = (Button(label=name, action=f"fix:{incident.id}", typed=f"/fix {label(incident.id)}"),)
         summary = strings.plain(language, "history.like", incident=label(repeat.earlier.id))
