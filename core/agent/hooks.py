@@ -29,6 +29,7 @@ class Call:
     index: int
     turn: Turn  # as it stood when the call was taken up
     scope: Scope
+    offered: Mapping[str, ToolSpec]  # the turn's tools, by name
     holds: ExitStack  # what lasts until the call has its result
     previous: asyncio.Task[None] | None = None  # the read before it, which runs at the same time
     explanation: Explanation = NO_EXPLANATION

@@ -87,14 +87,15 @@ class ToolCalls:
         """Take up the next ready call or, if it is a read, it and the reads that follow it."""
         await self.directory.catch_up()
         turn, scope = journal.turn, self.available_tools.scope_of(journal)
-        reading = {spec.name for spec in self.available_tools.offered(journal) if spec.effect == "reads"}
+        offered = {spec.name: spec for spec in self.available_tools.offered(journal)}
+        reading = {name for name, spec in offered.items() if spec.effect == "reads"}
         reads = list(takewhile(lambda index: turn.calls[index].name in reading, turn.ready_calls))
         if len(reads) < 2:
-            await self._advance(Call(journal, turn.ready_calls[0], turn, scope, ExitStack()))
+            await self._advance(Call(journal, turn.ready_calls[0], turn, scope, offered, ExitStack()))
             return
         tasks: list[asyncio.Task[None]] = []
         for index in reads[:PARALLEL_READS]:
-            call = Call(journal, index, turn, scope, ExitStack(), tasks[-1] if tasks else None)
+            call = Call(journal, index, turn, scope, offered, ExitStack(), tasks[-1] if tasks else None)
             tasks.append(asyncio.create_task(self._advance(call)))
         try:
             await asyncio.gather(*tasks)
@@ -296,8 +297,7 @@ class ToolCalls:
             raise
 
     def _validated(self, call: Call) -> tuple[Arguments, Explanation]:
-        replied = call.turn.last(ModelReplied)
-        specs = {spec.name: spec for spec in self.available_tools.offered(call.journal)}
+        replied, specs = call.turn.last(ModelReplied), call.offered
         if call.name not in specs:
             side_turns.refuse_in(call.turn)
             raise NotRun(f"There is no tool {call.name!r} here. The tools are: {', '.join(specs)}.")
