@@ -58,11 +58,10 @@ from core.runtime.replicas import Replicas
 from core.runtime.watchers import Watchers
 from core.runtime.workspaces import Workspaces
 from core.sessions.asks import Asks
-from core.sessions.citation_links import CitationLinks
 from core.sessions.deletion import DROP_CARD, Eraser
 from core.sessions.hooks import AllSessionHooks
 from core.sessions.log import EXPIRE_ASK, EventLog
-from core.sessions.post_cards import CardPoster
+from core.sessions.post_cards import CardPoster, CitationLinks
 from core.sessions.signin import SignIns
 from core.sessions.turns import Turns
 from core.sessions.workers import Workers

@@ -12,7 +12,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from bot import features, settings_file, settings_slips
+from bot import features, settings_file, settings_mistakes
 from bot.secret_files import BadSecretFile, SecretFiles
 from bot.settings_common import PREFIX as PREFIX
 from bot.settings_common import CommonSettings
@@ -40,12 +40,12 @@ def load(file: Path | None) -> Settings:
     files = SecretFiles()
     try:
         variables = files.fill(_variables(), Settings)
-        settings_slips.check(written, variables)
+        settings_mistakes.check(written, variables)
         settings = Settings(**_merged(files.fill(written, Settings), variables))
     except BadSecretFile as error:
         raise BadSettings(error) from None
     except ValidationError as error:
-        raise BadSettings(settings_slips.explain(error, Settings)) from None
+        raise BadSettings(settings_mistakes.explain(error, Settings)) from None
     except SettingsError as error:
         raise BadSettings(f"{error}; a list or table in a variable is written as JSON") from None
     settings.secret_files.extend(files.paths)
@@ -80,4 +80,4 @@ def _check_variables() -> None:
 
 
 def _suggestion(name: str) -> str:
-    return settings_slips.suggestion(name, Settings)
+    return settings_mistakes.suggestion(name, Settings)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 
-from adapters.documents import compressed, formats
+from adapters.documents import formats
 from adapters.documents.reading import Flawed, Label, Limits, Result
 
 
@@ -39,7 +39,7 @@ def _confine(limits: Limits) -> None:
 
 
 def read(name: str, content: bytes, limits: Limits) -> Result:
-    content, is_cut = compressed.unpacked(content, limits.text_bytes)
+    content, is_cut = formats.unpacked(content, limits.text_bytes)
     if image_format := formats.image_format(content):
         from adapters.documents import images
 

@@ -3,13 +3,15 @@
 A reader is imported only when its format comes up.
 """
 
+import bz2
+import gzip
+import lzma
 import re
-from collections.abc import Iterable
-from io import BytesIO
+from collections.abc import Callable, Iterable
+from io import BufferedIOBase, BytesIO
 from pathlib import PurePath
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from adapters.documents import strict
 from adapters.documents.reading import MIB, Flawed
 
 _MOST_UNPACKED = 256 * MIB
@@ -39,6 +41,16 @@ _TEXT_TYPES = {
     ".htm": "text/html",
     ".html": "text/html",
     ".md": "text/markdown",
+}
+
+_STRICT = b"http://purl.oclc.org/ooxml/"
+_NAMESPACE = re.compile(rb"""(\s(?:xmlns(?::[\w.-]+)?|Type|uri)=["'])%b(\w+)/""" % re.escape(_STRICT))
+_USUAL = rb"\1http://schemas.openxmlformats.org/\2/2006/"
+
+_OPENERS: dict[bytes, Callable[[BytesIO], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
 
 
@@ -77,7 +89,7 @@ def _office(content: bytes) -> tuple[str, Iterable[str]]:
         raise Flawed("unsupported")
     if sum(sizes.values()) > _MOST_UNPACKED:
         raise Flawed("too_complex")
-    content = strict.as_transitional(content)
+    content = _as_transitional(content)
     if any(re.fullmatch(r"word/document\d*\.xml", name) for name in sizes):
         from adapters.documents import word
 
@@ -91,3 +103,34 @@ def _office(content: bytes) -> tuple[str, Iterable[str]]:
 
         return _OFFICE + "presentationml.presentation", slides.read(content)
     raise Flawed("unsupported")
+
+
+def _as_transitional(content: bytes) -> bytes:
+    """The libraries read Office's "Strict Open XML" once it has the usual namespaces."""
+    with ZipFile(BytesIO(content)) as source:
+        names = source.namelist()
+        if "_rels/.rels" not in names or _STRICT not in source.read("_rels/.rels"):
+            return content
+        with ZipFile(rewritten := BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as target:
+            for name in dict.fromkeys(names):
+                part = source.read(name)
+                is_xml = name.endswith((".xml", ".rels"))
+                target.writestr(name, _NAMESPACE.sub(_USUAL, part) if is_xml else part)
+    return rewritten.getvalue()
+
+
+def unpacked(content: bytes, most: int) -> tuple[bytes, bool]:
+    """At most `most` bytes, and whether they are only the beginning. Any other file comes back as it is."""
+    opener = next((each for start, each in _OPENERS.items() if re.match(start, content)), None)
+    if opener is None:
+        return content, False
+    data = bytearray()
+    with opener(BytesIO(content)) as stream:
+        try:
+            while len(data) <= most and (piece := stream.read1(1 << 16)):
+                data += piece
+        except EOFError:  # it was cut short, or copied while it was being written
+            if not data:
+                raise Flawed("damaged") from None
+            return bytes(data), True
+    return bytes(data[:most]), len(data) > most

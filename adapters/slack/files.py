@@ -1,11 +1,21 @@
-"""The files that people attach. An `Upload.ref` is a file's id."""
+"""The files that people attach, and the pictures that Sitrep posts. An `Upload.ref` is a file's id."""
 
+from os.path import splitext
 from urllib.parse import urlsplit
 
-from adapters.slack import reading
+from adapters.slack import reading, render
 from adapters.slack.api import Api
 from core.contracts.messages import Upload
-from core.contracts.platform import Download, TooLarge, Undeliverable
+from core.contracts.platform import (
+    CardRefused,
+    Download,
+    OutcomeUnknown,
+    Outgoing,
+    PlatformError,
+    RateLimited,
+    TooLarge,
+    Undeliverable,
+)
 from core.runtime.network import Json
 
 FILE_ORIGINS = ("https://files.slack.com", "https://files.slack-gov.com")
@@ -49,3 +59,23 @@ def _is_document(file: Json) -> bool:
 def _is_slacks(url: str, api: Api) -> bool:
     """Whether the token may go there. An app that adds a remote file chooses its address."""
     return any(urlsplit(url)[:2] == urlsplit(own)[:2] for own in (*FILE_ORIGINS, api.client.base_url))
+
+
+async def post_image(api: Api, outgoing: Outgoing, png: bytes) -> None:
+    """A failure is a refusal, since retries for a chart would hold up the chat's other messages."""
+    name, shared = splitext(outgoing.card.summary or "chart")[0] + ".png", False
+    try:
+        slot = await api.read("files.getUploadURLExternal", filename=name, length=len(png))
+        await api.upload(slot["upload_url"], png)
+        shared = True
+        await api.write(
+            "files.completeUploadExternal",
+            files=[{"id": slot["file_id"]}],
+            channel_id=outgoing.place.chat,
+            thread_ts=outgoing.place.thread or None,
+            initial_comment=render.message(outgoing.card, plain=True)["text"],
+        )
+    except PlatformError as error:
+        if isinstance(error, RateLimited) or (shared and isinstance(error, OutcomeUnknown)):
+            raise
+        raise CardRefused(str(error)) from None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from adapters.slack import files, history, images, inbound, render, rooms, scopes
+from adapters.slack import files, history, inbound, render, rooms, scopes
 from adapters.slack.api import AlreadyReacted, Api, NotInChat, TooManyPages
 from adapters.slack.connection import SocketMode
 from adapters.slack.people import People
@@ -132,7 +132,7 @@ class Slack(Platform):
 
     async def post_image(self, outgoing: Outgoing, png: bytes) -> Posted:
         if not outgoing.unsure:
-            await images.post(self._api, outgoing, png)
+            await files.post_image(self._api, outgoing, png)
         return _UNTRACKED
 
     async def pin(self, posted: Posted, *, pinned: bool) -> None:

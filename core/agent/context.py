@@ -76,7 +76,7 @@ class TurnContext:
             quotes[1:] = [q for q in quotes[1:] if q.sender or (q.at or 0) < journal.session.created_at]
         quotes = [each for each in quotes if each.at not in known]
         happened, left_out = timeline.fitted(
-            _untold(entries, turn, earlier), self.config.limits.context_chars
+            _not_yet_given(entries, turn, earlier), self.config.limits.context_chars
         )
         if left_out:
             notes.append(
@@ -108,7 +108,7 @@ class TurnContext:
     async def _timeline(self, journal: Journal, *, with_old: bool) -> list[timeline.Entry]:
         # A side turn reads only the last few beside it, so it looks for what the others were told too.
         beside, before = journal.turn.start.beside, journal.turn.start.seq
-        after = timeline.told_until(
+        after = timeline.given_until(
             [each for each in journal.earlier if not beside or each.start.beside != beside]
         )
         if journal.session.timeline_seq <= (0 if with_old else after):  # so a plain turn reads nothing
@@ -118,12 +118,12 @@ class TurnContext:
         )
 
 
-def _untold(entries: list[timeline.Entry], turn: Turn, earlier: list[Turn]) -> list[timeline.Entry]:
+def _not_yet_given(entries: list[timeline.Entry], turn: Turn, earlier: list[Turn]) -> list[timeline.Entry]:
     """A message that came late may have been fetched before, and one that was edited may be the question."""
     fetched = (each for before in earlier for each in before.all(HistoryFetched))
     beside = [each for each in earlier if turn.start.beside and each.start.beside == turn.start.beside]
     given = [quote for side in beside for each in side.all(HistoryFetched) for quote in each.timeline]
     entries = [each for each in entries if each.quote not in given]
-    told = {quote.at for each in fetched for quote in each.briefing + each.quotes}
-    told.add(turn.start.message.sent_at)
-    return [each for each in entries if each.is_new and not (each.is_message and each.quote.at in told)]
+    known = {quote.at for each in fetched for quote in each.briefing + each.quotes}
+    known.add(turn.start.message.sent_at)
+    return [each for each in entries if each.is_new and not (each.is_message and each.quote.at in known)]

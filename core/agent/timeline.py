@@ -24,7 +24,7 @@ class Entry:
     is_message: bool = False  # someone wrote it in a chat, whose history may hold it too
 
 
-def told_until(earlier: Sequence[Turn]) -> int:
+def given_until(earlier: Sequence[Turn]) -> int:
     """A turn is told what came before its start, unless it was stopped before it read anything."""
     told = (turn for turn in reversed(earlier) if turn.last(HistoryFetched) or turn.last(ModelReplied))
     return next((turn.start.seq for turn in told), 0)

@@ -62,9 +62,9 @@ class GapNotices:
             if not tx.exec(
                 notices.where(col(OutboxMessage.name) == _notice_name(max(gaps.values())))
             ).first():
-                self._tell(tx, place, message.reply_token, min(gaps), max(gaps.values()))
+                self.post(tx, place, message.reply_token, min(gaps), max(gaps.values()))
 
-    def _tell(self, tx: Transaction, place: Place, reply_token: str, start: float, end: float) -> None:
+    def post(self, tx: Transaction, place: Place, reply_token: str, start: float, end: float) -> None:
         language, zone = self.config.language, self.config.timezone
         since, until = (
             local_time(at, zone, "%Y-%m-%d %H:%M:%S") for at in (start, end + 1)
@@ -89,7 +89,7 @@ class Gaps:
         """At an orderly stop. A platform's one connection stays open that much longer, for a successor."""
         for platform in self._platforms:
             if connection := platform.sockets.connection:
-                name, own = platform.name, self._own_mark(platform.name, connection)
+                name, own = platform.name, self._own_key(platform.name, connection)
                 tx.advisory_lock(f"gaps:{name}")
                 tx.exec(delete(KeyValue).filter_by(name=own))
                 left = _value(tx, f"left:{name}")
@@ -118,15 +118,15 @@ class Gaps:
         self._seen[platform.name] = now
 
     def _update(self, platform: Platform, now: _Seen, alive_at: float, tx: Transaction) -> None:
-        name, own = platform.name, self._own_mark(platform.name, now.connection)
+        name, own = platform.name, self._own_key(platform.name, now.connection)
         tx.advisory_lock(f"gaps:{name}")
-        listening = _marks(tx, f"listening:{name}:")
+        listening = _values(tx, f"listening:{name}:")
         if now.connection and listening.get(own) != alive_at:
             tx.put(KeyValue, {"name": own}, value=alive_at)
         others = self._replicas.living(tx) - {self._replicas.id}
-        for mark, at in listening.items():
-            if mark != own and mark.split(":")[2] not in others:
-                tx.exec(delete(KeyValue).filter_by(name=mark))
+        for key, at in listening.items():
+            if key != own and key.split(":")[2] not in others:
+                tx.exec(delete(KeyValue).filter_by(name=key))
                 tx.put(KeyValue, {"name": f"lost:{name}"}, value=min(at, _value(tx, f"lost:{name}") or at))
         if now.connection:
             self._end_gap(tx, platform, now.opened_at)
@@ -137,11 +137,11 @@ class Gaps:
         if lost is None and left is None:
             return
         recent = _recent(tx, name)
-        told_until = max(recent.values(), default=0)
-        if len(recent) >= MANY_GAPS and now < told_until + SHARED_SECONDS:
+        reported_until = max(recent.values(), default=0)
+        if len(recent) >= MANY_GAPS and now < reported_until + SHARED_SECONDS:
             return
         tx.exec(delete(KeyValue).where(col(KeyValue.name).in_([f"lost:{name}", f"left:{name}"])))
-        start = max(min(each for each in (lost, left) if each is not None), told_until)
+        start = max(min(each for each in (lost, left) if each is not None), reported_until)
         # Where each replica has a socket, one that failed took its share of the messages with it.
         failed_beside = lost is not None and not platform.has_one_connection and opened_at <= lost
         end = now if failed_beside else opened_at
@@ -152,9 +152,9 @@ class Gaps:
         tx.exec(delete(KeyValue).where(*old))
         tx.put(KeyValue, {"name": f"gap:{name}:{start:.3f}"}, value=end)
         for place, reply_token in _active_chats(tx, name, start - ACTIVE_SECONDS).items():
-            self._gap_notices._tell(tx, place, reply_token, start, end)
+            self._gap_notices.post(tx, place, reply_token, start, end)
 
-    def _own_mark(self, platform: str, connection: str) -> str:
+    def _own_key(self, platform: str, connection: str) -> str:
         return f"listening:{platform}:{self._replicas.id}:{connection}"
 
 
@@ -190,11 +190,11 @@ def _active_chats(tx: Transaction, platform: str, since: float) -> dict[Place, s
 
 def _recent(tx: Transaction, platform: str) -> dict[float, float]:
     """The ends of the gaps that were told lately, by their starts."""
-    marks, since = _marks(tx, f"gap:{platform}:"), time.time() - LATER_SECONDS
-    return {float(name.rpartition(":")[2]): end for name, end in marks.items() if end >= since}
+    ends, since = _values(tx, f"gap:{platform}:"), time.time() - LATER_SECONDS
+    return {float(name.rpartition(":")[2]): end for name, end in ends.items() if end >= since}
 
 
-def _marks(tx: Transaction, prefix: str) -> dict[str, float]:
+def _values(tx: Transaction, prefix: str) -> dict[str, float]:
     return dict(
         tx.exec(select(KeyValue.name, KeyValue.value).where(col(KeyValue.name).startswith(prefix))).all()
     )

@@ -198,7 +198,7 @@ class Asks:
         needed = f"a responder{f' of the team {team}' if team else ''}"
         if not entitled:
             raise NotRun(
-                f"It needs approval from {needed}, and there is none. Say so, and that [members] can list one."
+                f"It needs approval from {needed}, and there is none. Say so, and point to [members]."
             )
         names = ", ".join(person.name for person in entitled[:10])
         if session.audience == "creator":

@@ -20,12 +20,13 @@ from core.sessions.events import (
     ModelReplied,
     ToolFinished,
 )
-from core.sessions.hooks import AllSessionHooks
+from core.sessions.hooks import AllSessionHooks, SessionHooks
 from core.sessions.turn import Turn, needs_team
 from core.store.database import Transaction
 from core.store.tables import InboxMessage, Session
+from core.text.claims import citations
 from core.text.formats import one_line
-from core.text.markdown import literal
+from core.text.markdown import link, literal
 from core.text.strings import Markdown, strings
 
 
@@ -203,3 +204,20 @@ def _labelled(card: Card, name: str) -> Card:
         "summary": card.summary and f"{name} · {card.summary}",
     }
     return card.model_copy(update=changes)
+
+
+@dataclass(frozen=True, eq=False)
+class CitationLinks(SessionHooks):
+    """Each citation in the model's text leads to its result."""
+
+    config: Config
+    session_hooks: AllSessionHooks
+
+    def checked_text(self, session: Session, turn: Turn, text: str) -> str:
+        def shown(number: int) -> str:
+            if not 1 <= number <= session.results:
+                return literal(strings.plain(session.language, "claims.no_result", ref=f"T{number}"))
+            page = self.session_hooks.profile(session).page or self.config.session_url(session.id)
+            return link(f"[T{number}]", f"{page}#T{number}")
+
+        return citations.replaced(text, shown) if turn.cites_results else text

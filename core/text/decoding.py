@@ -12,18 +12,18 @@ from typing import Annotated, cast
 import webencodings
 from pydantic import AfterValidator
 
-_STRAY = "\udcff"  # no decoder yields it, so it is told apart from a U+FFFD that the text really holds
-_MARK_STRAYS = "sitrep-mark-strays"
+_INVALID = "\udcff"  # no decoder yields it, so it is told apart from a U+FFFD that the text really holds
+_MARK_INVALID = "sitrep-mark-invalid"
 # Windows' code pages, which the web knows by other names.
 _CODE_PAGES = {"cp932": "shift_jis", "cp949": "euc-kr", "cp950": "big5"}
 
 
-def _mark_strays(error: UnicodeError) -> tuple[str, int]:
-    strays = cast(UnicodeDecodeError, error)
-    return _STRAY * (strays.end - strays.start), strays.end
+def _mark_invalid(error: UnicodeError) -> tuple[str, int]:
+    invalid = cast(UnicodeDecodeError, error)
+    return _INVALID * (invalid.end - invalid.start), invalid.end
 
 
-codecs.register_error(_MARK_STRAYS, _mark_strays)
+codecs.register_error(_MARK_INVALID, _mark_invalid)
 
 
 def encoding_name(typed: str) -> str:
@@ -62,13 +62,13 @@ class Decoder:
 
     def __init__(self, encoding: str = "") -> None:
         self._named = encoding or "utf-8"
-        self._decoder = webencodings.IncrementalDecoder(self._named, _MARK_STRAYS)
+        self._decoder = webencodings.IncrementalDecoder(self._named, _MARK_INVALID)
         self.replaced = 0
 
     def decode(self, data: bytes, final: bool = False) -> str:
         text = self._decoder.decode(data, final)
-        self.replaced += text.count(_STRAY)
-        return text.replace(_STRAY, "\ufffd")
+        self.replaced += text.count(_INVALID)
+        return text.replace(_INVALID, "\ufffd")
 
     @property
     def encoding(self) -> str:

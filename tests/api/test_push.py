@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from adapters.webpush.settings import PushSettings
-from core.features.push.quotas import allowance
+from core.features.push.sending import allowance
 from core.features.push.tables import Push, PushSubscription
 from tests.api.client import Client, start
 from tests.flows.asking import TOUCH, question

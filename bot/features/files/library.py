@@ -13,7 +13,7 @@ from bot.api.bodies import Id, Of
 from bot.api.server import Api
 from bot.api.table import Call, route
 from bot.web.pages import STATIC_PATH, page, render
-from core.features.files.library import TITLE_CHARS, Found, Library, Listed, Wanted
+from core.features.files.library import TITLE_CHARS, ArtifactQuery, Found, Library, Listed
 
 VENDOR = Path(__file__).with_name("vendor")
 # Mermaid needs inline styles, which the console's policy forbids. Here it has no origin and no network.
@@ -55,7 +55,7 @@ class LibraryRoutes:
         return render(request, "artifact.html", caller, artifact=found.model_dump(mode="json"))
 
     @route("artifact/list", mode="read")
-    def find_artifacts(self, call: Call, body: Wanted) -> Found:
+    def find_artifacts(self, call: Call, body: ArtifactQuery) -> Found:
         """The artifacts of all the sessions that you may read, the latest first."""
         return self.library.find(call, body)
 

@@ -30,12 +30,12 @@ class Nothing(Body):
     pass
 
 
-class Wanted(Body):
+class RoleAndTeams(Body):
     role: Role
     teams: Teams = ()
 
 
-class NewMember(Wanted):
+class NewMember(RoleAndTeams):
     member: Name = Field(description="PLATFORM:ID")
     name: Annotated[str, Field(max_length=NAME_CHARS)] = ""
 
@@ -145,7 +145,7 @@ class MemberRoutes:
         return self._change(key, "", Rights(body.role, body.teams if body.role else ()), call)
 
     @route("member/ask")
-    def ask_for_access(self, call: Call, body: Wanted) -> MemberResult:
+    def ask_for_access(self, call: Call, body: RoleAndTeams) -> MemberResult:
         """Ask the admins for a role and teams."""
         wanted = Rights(body.role, body.teams)
         is_told = self.requests.ask(call.tx, call.person, wanted, self.members.platforms.page(PLACE))

@@ -55,7 +55,7 @@ PUBLISH_OR_CHART = ToolSpec(
 
 
 @dataclass(frozen=True)
-class Made:
+class NewFile:
     name: str
     content: bytes
     notes: Sequence[str] = ()  # for the model
@@ -101,25 +101,27 @@ class ArtifactTools(Toolset):
             told += " A cell that a spreadsheet would run as a formula now starts with an apostrophe."
         return Output(text="\n".join([told, *made.notes]), artifact=artifact)
 
-    async def _report(self, asked: Publish) -> Made:
+    async def _report(self, asked: Publish) -> NewFile:
         stem, suffix = splitext(asked.name.strip() or "report")
         if suffix.lower() in NOT_TEXT:
             raise NotRun(f"content is text, so it cannot be a {suffix} file. Name it .md, .html or .csv.")
         text = await asyncio.to_thread(self._redactor.redact, asked.content)
-        return Made(stem + (suffix or ".md"), text.encode())
+        return NewFile(stem + (suffix or ".md"), text.encode())
 
-    async def _file(self, asked: Publish, invocation: Invocation, environment: Environment) -> Made:
+    async def _file(self, asked: Publish, invocation: Invocation, environment: Environment) -> NewFile:
         if not isinstance(environment, FileSource):
             raise NotRun(f"{environment.name} hands over no files.")
         reading = invocation.model_copy(update={"tool": "read_file", "arguments": {"path": asked.path}})
         content = await asyncio.to_thread(
             file_contents.without_secrets, await environment.whole_file(reading), self._redactor
         )
-        return Made(asked.name.strip() or asked.path, content)
+        return NewFile(asked.name.strip() or asked.path, content)
 
-    async def _chart(self, asked: PublishOrChart, environment: Environment) -> Made:
+    async def _chart(self, asked: PublishOrChart, environment: Environment) -> NewFile:
         drawn = await self._charts.draw(asked, environment)
-        return Made(splitext(asked.name.strip() or "chart")[0] + ".png", drawn.png, drawn.notes, drawn.title)
+        return NewFile(
+            splitext(asked.name.strip() or "chart")[0] + ".png", drawn.png, drawn.notes, drawn.title
+        )
 
 
 def _usable(scope: Scope) -> Environment:

@@ -24,7 +24,7 @@ from core.features.files.limits import Tally
 from core.sessions.events import ContextAdded, FilesAttached
 from core.sessions.turn import Turn
 from core.store.database import Store, Transaction
-from core.store.tables import File, Session, Source
+from core.store.tables import Event, File, Session, Source
 from core.text.formats import new_id
 from core.text.redaction import Redactor
 
@@ -181,3 +181,21 @@ def _contents(ids: Sequence[str], tx: Transaction) -> dict[str, bytes]:
         if (room := room - len(row.content)) >= 0:
             contents[row.id] = row.content
     return contents
+
+
+@dataclass(frozen=True, eq=False)
+class StoredAttachments:
+    """As they are stored, for an environment whose commands may read them."""
+
+    store: Store
+
+    async def ids(self, session: str) -> dict[str, str]:
+        turns = select(Event.turn_id).filter_by(session_id=session, kind="attached", rewound=False)
+        kept = select(File.name, File.id).filter_by(
+            session_id=session, kind="attachment", state="kept", problem=""
+        )
+        current = kept.where(col(File.turn_id).in_(turns))
+        return dict(await self.store.read_persistently(lambda tx: tx.exec(current).all()))
+
+    async def content(self, id: str) -> bytes:
+        return await self.store.read_persistently(lambda tx: tx.value(File, "content", id=id)) or b""

@@ -10,13 +10,12 @@ from core.delivery.platforms import Platforms
 from core.diagnosis.chart import Plotter
 from core.diagnosis.diagnose import Diagnoser
 from core.features.files.artifacts import ArtifactTools
-from core.features.files.attachments import Attachments
+from core.features.files.attachments import Attachments, StoredAttachments
 from core.features.files.chart import Charts
 from core.features.files.fetching import Fetcher
 from core.features.files.hooks import FileIntake, FileLifecycle, FileSessions, FileTurns
 from core.features.files.library import INDEX_ARTIFACTS, Library
 from core.features.files.staging import EXPIRE_UPLOAD, Uploads
-from core.features.files.stored import StoredAttachments
 from core.features.files.tools import AttachmentTools
 from core.plugin import Feature
 from core.runtime.background import Background

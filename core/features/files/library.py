@@ -28,7 +28,7 @@ INDEX_ARTIFACTS = "index_artifacts"  # a job
 SEARCHED_BYTES, TITLE_CHARS = 64 << 10, 120
 
 
-class Wanted(Value):
+class ArtifactQuery(Value):
     model_config = ConfigDict(extra="forbid")
 
     search: Annotated[str, Field(max_length=200)] = ""
@@ -60,7 +60,7 @@ class Library:
     store: Store
     redactor: Redactor
 
-    def find(self, viewer: Viewer, wanted: Wanted) -> Found:
+    def find(self, viewer: Viewer, wanted: ArtifactQuery) -> Found:
         tx, sessions = viewer.tx, select(Session.id).where(or_(*readable_conditions(viewer)))
         if wanted.scope == "personal":
             sessions = sessions.filter_by(audience="creator")

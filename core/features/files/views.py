@@ -1,13 +1,14 @@
 """A session's files, as its page and the API send and show them."""
 
 from collections.abc import Callable, Sequence
+from html.parser import HTMLParser
 
 from sqlmodel import select
 
 from core.contracts.files import FOLDER_FILES, MB, MESSAGE_BYTES, MESSAGE_FILES, Artifact
 from core.contracts.messages import Upload
 from core.contracts.values import Invalid, NotFound, Refused, TooLarge, Value
-from core.features.files import diagrams, encodings, library
+from core.features.files import encodings, library
 from core.features.files.limits import Tally
 from core.sessions.access import Viewer
 from core.store.database import Transaction
@@ -15,6 +16,8 @@ from core.store.tables import Event, File, Session
 from core.text.markdown import to_html
 
 PREVIEW_BYTES = 256 << 10
+
+MOST_DIAGRAMS = 20
 
 
 class Uploaded(Value):
@@ -77,7 +80,7 @@ def preview(file: File) -> Callable[[], Preview]:
         media_type=file.media_type,
         text=text,
         html=to_html(text or "") if file.media_type == "text/markdown" else None,
-        diagrams=diagrams.in_html(text or "") if file.media_type == "text/html" else [],
+        diagrams=_diagrams_in(text or "") if file.media_type == "text/html" else [],
         is_cut=text is not None and len(file.content) > PREVIEW_BYTES,
     )
 
@@ -90,3 +93,33 @@ def artifacts(tx: Transaction, session_id: str) -> list[Artifact]:
 def file(tx: Transaction, session_id: str, id: str) -> File | None:
     """An artifact, or what is kept of an attachment: its redacted text or prepared image."""
     return tx.row(File, id=id, session_id=session_id, state="kept", problem="")
+
+
+def _diagrams_in(html: str) -> list[str]:
+    """The text of each element that Mermaid's script would draw, as no report's script runs. Blocks."""
+    finder = _DiagramFinder()
+    finder.feed(html.replace("<![", "&lt;!["))  # the parser raises at a marked section that it does not know
+    return [text for each in finder.found[:MOST_DIAGRAMS] if (text := "".join(each).strip())]
+
+
+class _DiagramFinder(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: list[list[str]] = []
+        self._inside = ""  # the diagram's tag
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if self._inside:
+            # Not markup, but a line break in a label, or a class diagram's <<interface>>.
+            self.handle_data("" if tag == "code" else self.get_starttag_text() or "")
+        elif {"mermaid", "language-mermaid"}.intersection((dict(attrs).get("class") or "").split()):
+            self._inside = tag
+            self.found.append([])
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == self._inside:
+            self._inside = ""
+
+    def handle_data(self, data: str) -> None:
+        if self._inside:
+            self.found[-1].append(data)

@@ -4,15 +4,16 @@ import asyncio
 import json
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from sqlmodel import col, delete, select
 
 from core.contracts.people import Directory, Person
 from core.contracts.push import Address, PushFailed, PushGone, PushLater, PushService
 from core.contracts.tasks import OWN_AGENT
-from core.features.push import quotas
 from core.features.push.subscriptions import Subscriptions
 from core.features.push.tables import Push, PushSubscription
 from core.runtime.engine import Engine
@@ -35,6 +36,11 @@ log = logging.getLogger(__name__)
 PUSH_ASK = "push_ask"  # a job
 TITLE_CHARS, LINE_CHARS = 60, 120
 RETRY_SECONDS = (5, 30, 120, 600)
+
+MINUTE, HOUR = 60, 3600
+SESSION_A_MINUTE = 3
+AGENT_A_MINUTE = 10
+AGENT_AN_HOUR = 30
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,7 @@ def _due_push(tx: Transaction, browser: PushSubscription, ask: Ask, agent: str) 
     now, earlier = time.time(), tx.rows(Push, sign_in=browser.sign_in, agent=agent)
     if push := next((each for each in earlier if each.ask_id == ask.id), None):
         return push if push.retry_at is not None and push.retry_at <= now else None
-    if (allowed := quotas.allowance(earlier, ask.session_id, now)) is None:
+    if (allowed := allowance(earlier, ask.session_id, now)) is None:
         return None
     push = Push(
         ask_id=ask.id,
@@ -148,4 +154,15 @@ def _agent_of(turn: Turn, asked: AskOpened) -> str:
 def _forget_old_pushes(tx: Transaction) -> None:
     """Those that no quota counts, and whose ask cannot be pushed again."""
     is_open = col(Push.ask_id).in_(select(Ask.id).filter_by(state="open"))
-    tx.exec(delete(Push).where(col(Push.at) < time.time() - quotas.HOUR, ~is_open))
+    tx.exec(delete(Push).where(col(Push.at) < time.time() - HOUR, ~is_open))
+
+
+def allowance(earlier: Sequence[Push], session_id: str, now: float) -> Literal["ask", "last"] | None:
+    """What one browser may be sent now. `earlier` are the pushes that it had from the agent that asks."""
+    hour = [each for each in earlier if each.at > now - HOUR]
+    if any(each.is_last for each in hour):
+        return None
+    if len(hour) >= AGENT_AN_HOUR:
+        return "last"
+    minute = [each.session_id for each in hour if each.at > now - MINUTE]
+    return "ask" if len(minute) < AGENT_A_MINUTE and minute.count(session_id) < SESSION_A_MINUTE else None

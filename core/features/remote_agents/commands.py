@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sqlmodel import col, select
+
 from core.contracts.cards import Button, Card
 from core.contracts.messages import Message, Tap
 from core.contracts.remote_agents import RemoteAgent
@@ -12,10 +14,14 @@ from core.features.remote_agents.access import RemoteAccess
 from core.intake.arrival import Arrival
 from core.intake.commands import binding
 from core.intake.commands.binding import BindingCommands
+from core.intake.questions import Questions
 from core.sessions import audit
 from core.sessions import records as sessions
 from core.sessions.hooks import AllSessionHooks
+from core.sessions.log import read_turn
+from core.sessions.turn_cards import remote_buttons
 from core.sessions.turns import Turns
+from core.store.tables import Event
 from core.text.formats import fold, one_line
 from core.text.markdown import literal
 from core.text.strings import strings
@@ -115,3 +121,28 @@ def _described(arrival: Arrival) -> str:
 def _state(arrival: Arrival, agent: RemoteAgent) -> str:
     state = strings.plain(arrival.language, STATES[agent.state])
     return f"{state} ({agent.problem})" if agent.problem else state
+
+
+@dataclass(frozen=True, eq=False)
+class AgentButtons:
+    """A button under a remote agent's answer sends its label to that agent."""
+
+    access: RemoteAccess
+    questions: Questions
+
+    def tap(self, arrival: Arrival, tap: Tap, _: str) -> None:
+        """Only while that answer is the last word, so that a late or second tap does nothing."""
+        tx, session = arrival.tx, arrival.session
+        if session is None or sessions.has_queued(tx, session):
+            raise Refused("remote.moved_on")
+        starts = select(Event.turn_id).filter_by(session_id=session.id, kind="started", rewound=False)
+        if not (latest := tx.exec(starts.order_by(col(Event.seq).desc()).limit(1)).first()):
+            raise Refused("remote.moved_on")
+        turn = read_turn(tx, latest)
+        button = next((each for each in remote_buttons(turn) if each.action == tap.action), None)
+        if button is None or session.agent != turn.start.agent:
+            raise Refused("remote.moved_on")
+        if refused := self.access.refusal_in(turn, arrival.person):
+            raise refused
+        message = Message(id=tap.id, place=tap.place, sender=tap.sender, text=button.label)
+        self.questions.put(arrival, message)

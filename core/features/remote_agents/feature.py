@@ -8,9 +8,8 @@ from core.contracts.people import Directory
 from core.contracts.remote_agents import RemoteAgent
 from core.contracts.tools import Environments
 from core.features.remote_agents.access import RemoteAccess
-from core.features.remote_agents.buttons import AgentButtons
 from core.features.remote_agents.cancellation import CANCEL, RemoteTasks
-from core.features.remote_agents.commands import AgentCommands
+from core.features.remote_agents.commands import AgentButtons, AgentCommands
 from core.features.remote_agents.hooks import (
     RemoteIntake,
     RemoteLifecycle,

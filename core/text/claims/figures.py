@@ -47,7 +47,7 @@ _USUAL: dict[Kind, tuple[float, ...]] = {"time": (1, 1e-3), "size": (1, 2**10, 2
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ValueRange:
     """The values, in seconds, bytes or as a fraction, that the claim would be a fair statement of."""
 
     kind: Kind
@@ -148,7 +148,7 @@ class Figures:
     def _before(self, figure: Figure) -> str:
         return self._sentence[max(figure.start - 20, 0) : figure.start]
 
-    def _wanted(self, figure: Figure) -> Iterator[Wanted]:
+    def _wanted(self, figure: Figure) -> Iterator[ValueRange]:
         before, value = self._before(figure), figure.value
         is_rough = ABOUT.search(before) or ABOUT_AFTER.match(self._sentence, figure.end)
         is_measure = any(unit != PLAIN for unit in figure.units)
@@ -173,7 +173,7 @@ class Figures:
             is_age = kind == "time" and unit >= 60 and figure.step == 1
             for low, high in ranges + [(value, value + 0.999)] * is_age:
                 for period in periods:
-                    yield Wanted(
+                    yield ValueRange(
                         kind, unit, low * unit / period * (1 - 1e-12), high * unit / period * (1 + 1e-12)
                     )
 
@@ -188,7 +188,7 @@ class Figures:
             counts |= set(Counter(w for line in evidence.lines for w in line.words & self._words).values())
         return figure.value in counts
 
-    def _is_derived(self, wanted: Wanted) -> bool:
+    def _is_derived(self, wanted: ValueRange) -> bool:
         units = tuple(unit for each in self._evidence for unit in each.units)
 
         def derived(pairs: Iterable[tuple[Figure, Figure]]) -> list[float]:
@@ -216,7 +216,7 @@ class Figures:
                 return True
         return wanted.kind == "time" and self._is_elapsed(wanted, named or about, every)
 
-    def _is_elapsed(self, wanted: Wanted, about: list[Line], every: list[Line]) -> bool:
+    def _is_elapsed(self, wanted: ValueRange, about: list[Line], every: list[Line]) -> bool:
         """From a time that the sentence states, or up to that of the result."""
         ends = [each for each in self._stated if isinstance(each, Clock)]
         ends += [clock for each in self._evidence for clock in each.context.clocks]
@@ -242,7 +242,7 @@ def _pairs(figures: Sequence[Figure]) -> Iterable[tuple[Figure, Figure]]:
     return combinations(distinct if len(distinct) <= MOST_OPERANDS else (), 2)
 
 
-def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float]:
+def _values(figure: Figure, wanted: ValueRange, named: Sequence[Unit]) -> list[float]:
     """What a result's figure may be worth as the wanted kind. `named` are the units that the result names."""
     sizes = [size for kind, size in figure.units if kind == wanted.kind]
     if wanted.kind == "plain":
@@ -255,7 +255,7 @@ def _values(figure: Figure, wanted: Wanted, named: Sequence[Unit]) -> list[float
     return [figure.value * size for size in sizes]
 
 
-def _derived(first: Figure, second: Figure, wanted: Wanted, named: Sequence[Unit]) -> Iterator[float]:
+def _derived(first: Figure, second: Figure, wanted: ValueRange, named: Sequence[Unit]) -> Iterator[float]:
     """Ratios for a share or a multiple; differences for the rest, and sums of counts."""
     for kind, a, b in _alike(first, second) if first.value and second.value else ():
         low, high = sorted((a, b))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from adapters.environments.evidence.cluster.client import KINDS, Cluster, Listed, Refused
-from adapters.environments.evidence.kubectl import events, related, tables
+from adapters.environments.evidence.kubectl import related, tables
 from adapters.environments.evidence.kubectl.arguments import Kubectl, Request, checked
 from adapters.environments.evidence.kubectl.descriptions import describe
 from adapters.environments.evidence.listing import NO_DATA, ROOM, shown
@@ -85,7 +85,7 @@ class Kubernetes:
         listed = await self._cluster.list("Event", request.namespace, fields=fields, limit=_MOST_EVENTS)
         if not listed:
             return f"{NO_DATA}. No events were found. A cluster usually keeps them for an hour."
-        table = await asyncio.to_thread(lambda: _table([events.HEADING, *events.rows(listed)]))
+        table = await asyncio.to_thread(lambda: _table(tables.event_lines(listed)))
         return f"newest first\n{table}" + _cut(listed, "a namespace or name, since newer ones may be missing")
 
     async def _history(self, request: Request) -> str:
@@ -116,7 +116,7 @@ class Kubernetes:
             return f"Events were not read: {_cause(failed)}"
         if not listed:
             return "Events: none"
-        table = await asyncio.to_thread(lambda: _table([events.HEADING, *events.rows(listed)], _SECTION_ROOM))
+        table = await asyncio.to_thread(lambda: _table(tables.event_lines(listed), _SECTION_ROOM))
         return f"Events, newest first:\n{table}"
 
     async def _logs(self, request: Request) -> str:

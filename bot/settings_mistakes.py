@@ -1,4 +1,4 @@
-"""Slips in a settings file that is valid TOML. No message shows a value, which may be a secret."""
+"""Mistakes in a settings file that is valid TOML. No message shows a value, which may be a secret."""
 
 import difflib
 import os
@@ -26,8 +26,8 @@ _ADDRESS = re.compile(r"(?:^|_)(?:url|host|id|token|key|secret)$|^(?:slack|feish
 def check(written: dict[str, Any], overrides: dict[str, Any]) -> None:
     """Refuses a value that would be taken literally, and so fail later or never match."""
     for where, value in _texts(written, overrides, ()):
-        if slip := _slip(where, value.strip(), written):
-            raise BadSettings(f"{_dotted(where)}: {slip}")
+        if mistake := _mistake(where, value.strip(), written):
+            raise BadSettings(f"{_dotted(where)}: {mistake}")
 
 
 def explain(error: ValidationError, settings: type[BaseModel]) -> str:
@@ -99,7 +99,7 @@ def _texts(value: object, override: object, where: Where) -> Iterator[tuple[Wher
         yield where, value
 
 
-def _slip(where: Where, value: str, written: dict[str, Any]) -> str:
+def _mistake(where: Where, value: str, written: dict[str, Any]) -> str:
     keys = [each for each in where if isinstance(each, str)]
     if (
         _FREE_TEXT & {keys[0], keys[-1], *keys[2:]}
