@@ -1,7 +1,8 @@
 """Runs `sitrep` in a process of its own, without the seconds that its imports take.
 
 Before the first test, pytest's process forks a copy of itself. That copy has imported everything and has no
-patches or threads, and it forks again for each command.
+patches or threads, and it forks again for each command. With another PYTHONPATH, that fork imports Sitrep
+anew from there, and keeps only the libraries.
 """
 
 import asyncio
@@ -10,10 +11,14 @@ import os
 import signal
 import sys
 import traceback
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.reduction import recv_handle, send_handle
 
-from bot import cli
+import bot.cli  # noqa: F401
+
+# With the libraries in which Sitrep's modules register their tables and metrics.
+OWN_MODULES = ("core", "adapters", "bot", "sqlmodel", "prometheus_client")
 
 _server = _server_pid = None
 
@@ -43,13 +48,18 @@ def has_server():
     return _server is not None
 
 
-async def sitrep(*arguments, cwd, env=os.environ):
-    """In a session of its own. Both of its outputs go to `stdout`."""
-    reading, writing = os.pipe()
+def spawn(*arguments, cwd, env, output):
+    """In a session of its own. Both of its outputs go to that file descriptor."""
     _server.send((_fork, (arguments, cwd, dict(env))))
-    send_handle(_server, writing, None)
+    send_handle(_server, output, None)
+    return Process(_server.recv())
+
+
+async def sitrep(*arguments, cwd, env=os.environ):
+    """Both of its outputs go to `stdout`."""
+    reading, writing = os.pipe()
+    process = spawn(*arguments, cwd=cwd, env=env, output=writing)
     os.close(writing)
-    process = Process(_server.recv())
     await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(process.stdout), os.fdopen(reading)
     )
@@ -95,7 +105,7 @@ def _fork(requests, arguments, cwd, env):
     if pid := os.fork():
         os.close(output)
         return pid
-    status = 1
+    status, own_path = 1, os.environ.get("PYTHONPATH")
     try:
         os.setsid()
         os.chdir(cwd)
@@ -107,7 +117,10 @@ def _fork(requests, arguments, cwd, env):
         sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1)
         logging.root.handlers.clear()  # pytest's
         sys.argv = ["sitrep", *arguments]
-        cli.main()
+        if env.get("PYTHONPATH") not in (None, own_path):
+            _forget_sources()
+            sys.path.insert(0, env["PYTHONPATH"])
+        import_module("bot.cli").main()
     except SystemExit as end:
         if isinstance(end.code, str):
             print(end.code)
@@ -117,3 +130,8 @@ def _fork(requests, arguments, cwd, env):
         traceback.print_exc()
     finally:
         os._exit(status)
+
+
+def _forget_sources():
+    for name in [each for each in sys.modules if each.partition(".")[0] in OWN_MODULES]:
+        del sys.modules[name]

@@ -1,5 +1,6 @@
 """The demo's outage, through real Prometheus and Alertmanager, from fault to recovery."""
 
+import asyncio
 import re
 import shutil
 import time
@@ -16,13 +17,32 @@ from demo.faults import FAULTS
 from demo.history import History
 from demo.shop import CHAIN, open_shop
 from demo.stack import PAGE, DemoFailed, running
+from tests import forking
+from tests.gateway import SITREP
 from tests.prometheus import prometheus
 from tests.web.site import Visitor
 
 pytestmark = pytest.mark.needs("prometheus", "promtool", "prometheus-alertmanager")
 
 
-async def test_a_fault_opens_a_war_room_with_the_right_suspect_and_recovery_clears_it(tmp_path, monkeypatch):
+@pytest.fixture
+def forked(monkeypatch):
+    """The demo's `sitrep` commands, which start with their imports done."""
+    processes, spawn = [], asyncio.create_subprocess_exec
+
+    async def spawn_or_fork(program, *arguments, cwd, env, stdout, **more):
+        if program != SITREP:
+            return await spawn(program, *arguments, cwd=cwd, env=env, stdout=stdout, **more)
+        processes.append(forking.spawn(*arguments, cwd=cwd, env=env, output=stdout.fileno()))
+        return processes[-1]
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", spawn_or_fork)
+    return processes
+
+
+async def test_a_fault_opens_a_war_room_with_the_right_suspect_and_recovery_clears_it(
+    tmp_path, monkeypatch, forked
+):
     monkeypatch.setenv("SITREP_DATABASE_URL", "a setting that must not reach the demo")
     monkeypatch.setattr("demo.stack.ALERT_SECONDS", 0)
     monkeypatch.setattr("demo.stack.HISTORY_SECONDS", 600)
@@ -52,6 +72,7 @@ async def test_a_fault_opens_a_war_room_with_the_right_suspect_and_recovery_clea
             (incident,) = (await oncall.post("/safari/incident/list", {})).data["incidents"]
             assert incident["state"] == "cleared"
     assert set(psutil.Process().children()) <= before
+    assert [each.returncode for each in forked] == [0, 0]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot.features import FEATURES
-from tests.gateway import API_TOKEN, INSTALLED
+from tests.gateway import API_TOKEN
 from tests.standins.model import Say
 from tests.world import word
 
@@ -90,11 +90,11 @@ async def test_the_others_work_without_the_feature(feature, world, monkeypatch, 
 
 @pytest.mark.parametrize("deleted", [FEATURES[::2], FEATURES[1::2]], ids=["one half", "the other"])
 async def test_a_gateway_runs_with_the_folders_deleted(deleted, world, tmp_path, monkeypatch):
-    """Half at a time, since a start from other sources takes seconds."""
+    """Half at a time, since a start from other sources takes a second."""
     deleted = with_dependents(deleted)
     copy_without(deleted, tmp_path / "source")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "source"))
-    gateway = await world.start(child=INSTALLED)
+    gateway = await world.start(child=True)
     await answers_and_serves_its_console(world)
 
     described = (await gateway.get("/safari/openapi.json"))[1]
@@ -104,4 +104,4 @@ async def test_a_gateway_runs_with_the_folders_deleted(deleted, world, tmp_path,
 
     if "schedules" in deleted:
         with pytest.raises(AssertionError, match="schedules: unknown setting"):
-            await world.restart(child=INSTALLED, schedules=[])
+            await world.restart(child=True, schedules=[])
