@@ -1,13 +1,11 @@
 """The library of artifacts, and skills that are installed from it."""
 
-import asyncio
-
 from core.features.files.tables import ArtifactRow
 from core.store.search.tables import SearchEntry
 from core.store.tables import AuditRow, File
 from tests.api.client import Client, start
 from tests.core.test_skill_archive import MAIN, zipped
-from tests.standins.base import until
+from tests.standins.base import eventually, until
 from tests.standins.model import Call, Calls, Say
 from tests.world import word
 
@@ -18,9 +16,13 @@ def publish(*artifacts):
     return Calls([Call("publish_artifact", each) for each in artifacts])
 
 
-async def test_the_library_and_its_skills_follow_their_sessions_rights(either_database, world):
-    await start(world, **{"database_url": either_database} if either_database else {})
-    ann, bob, ada = (Client(world, name) for name in ("ann", "bob", "ada"))
+async def titles(who, **wanted):
+    return [each["title"] for each in (await who("/artifact/list", **wanted))["artifacts"]]
+
+
+async def fill_and_search(world):
+    """Returns a personal session, a team's, and the turn in which the team's published."""
+    ann, ada = Client(world, "ann"), Client(world, "ada")
     (world.folder / "local" / "disk.skill").write_bytes(SKILL)
     own, shared = await ann.new(), await ann.new(team="payments")
     await ann.answered(own, publish({"title": "Mine", "content": "磁盘已满, Ärger"}, {"path": "disk.skill"}))
@@ -28,18 +30,28 @@ async def test_the_library_and_its_skills_follow_their_sessions_rights(either_da
         shared, publish({"title": "Ours", "content": "It restarted"}, {"path": "disk.skill"})
     )
 
-    async def titles(who, **wanted):
-        return [each["title"] for each in (await who("/artifact/list", **wanted))["artifacts"]]
-
-    def rows(table, **equal):
-        return world.gateway.core.store.read(lambda tx: tx.rows(table, **equal))
-
     assert await titles(ann) == ["disk.skill", "Ours", "disk.skill", "Mine"]
     assert await titles(ann, skip=1, limit=1) == await titles(ann, search="restarts") == ["Ours"]
     assert await titles(ann, search="磁盘") == await titles(ann, search="ärger", scope="personal") == ["Mine"]
     assert await titles(ann, search="MIN repo") == ["Mine"] and not await titles(ada, search="MIN")
     assert await titles(ada) == await titles(ann, scope="team", team="payments") == ["disk.skill", "Ours"]
     assert not await titles(ada, search="磁盘") and not await titles(ann, scope="team", team="search")
+    return own, shared, first
+
+
+async def test_the_library_is_searched_on_sqlite(world):
+    await start(world)
+    await fill_and_search(world)
+
+
+async def test_the_library_and_its_skills_follow_their_sessions_rights(database_url, world):
+    await start(world, database_url=database_url)
+    ann, bob, ada = (Client(world, name) for name in ("ann", "bob", "ada"))
+    own, shared, first = await fill_and_search(world)
+
+    def rows(table, **equal):
+        return world.gateway.core.store.read(lambda tx: tx.rows(table, **equal))
+
     archive, ours, private, mine = ({"file_id": e["id"]} for e in (await ann("/artifact/list"))["artifacts"])
     assert (await ada.raw(f"/artifacts/{mine['file_id']}", {}, "GET"))[0] == 404
 
@@ -91,8 +103,6 @@ async def test_the_library_and_its_skills_follow_their_sessions_rights(either_da
     assert world.model.saw("now lists its skills", "tool")
     await ada("/skill/remove", team="payments", name="disk-full")
     await until(lambda: not any(each.commands("payments") for each in world.gateway.core.toolsets))
-    async with asyncio.timeout(30):
-        while not await titles(ann, search="restarted"):
-            await asyncio.sleep(0.05)
+    await eventually(lambda: titles(ann, search="restarted"))
     actions = [each.action for each in await rows(AuditRow) if each.action.startswith(("artifact", "skill"))]
     assert actions == ["artifact_renamed", *["skill_installed"] * 2, "artifact_deleted", "skill_removed"]

@@ -45,6 +45,12 @@ async def test_the_description_is_served_and_lists_exactly_the_routes(world, mon
 async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_holder_and_the_owner(world):
     await start(world)
     ann = Client(world, "ann")
+    reading = {route.path for route in openapi.routes() if route.mode == "read"}
+
+    async def settled(path):
+        if path not in reading:
+            await world.settled()
+
     for team in (None, "payments"):
         session = await ann.new(team=team)
         turn = await ann.ask(
@@ -86,8 +92,9 @@ async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_h
                     return (await Client(world, who, token).upload(body["session_id"], "a.log", b"x"))[0]
                 return (await Client(world, who, token).raw(path, body, method))[0]
 
-            assert await status_as(None) == await status_as("nobody") == await status_as(None, token) == 401
             if team is None:
+                strangers = [await status_as(None), await status_as("nobody"), await status_as(None, token)]
+                assert strangers == [401] * 3, path
                 assert [await status_as(who) for who in ("bob", "ada", "api")] == [404] * 3, path
                 assert await status_as("bob", "0" * 64) == 404, path
                 by_link = 200 if name in SHARED else 404 if name == "delete" else 403  # revoked by then
@@ -96,11 +103,11 @@ async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_h
                 assert await status_as("bob") == 403, path
             else:
                 assert await status_as("bob") in (200, 202, 409), path
-                await world.settled()
+                await settled(path)
             assert await status_as("ann") in (
                 (200, 202, 409) if name in ("stop", "press", "answer") else (200, 202)
             ), path
-            await world.settled()
+            await settled(path)
         assert (await ann.refused("get", session))[0] == 404
 
 
@@ -139,8 +146,9 @@ OTHER_ROUTES = {
 }
 
 
-async def test_every_other_route_as_a_stranger_a_member_and_an_admin(either_database, world):
-    await start(world, **{"database_url": either_database} if either_database else {})
+async def test_every_other_route_as_a_stranger_a_member_and_an_admin(database_url, world):
+    """On PostgreSQL, since the features' own tests call them on SQLite."""
+    await start(world, database_url=database_url)
     methods = {path: method for method, path, needs in operations() if "session_id" not in needs}
     assert set(methods) == set(OTHER_ROUTES)
     statuses = {

@@ -18,6 +18,7 @@ async def test_a_title_follows_the_first_message_unless_a_person_gave_it(world, 
     async with asyncio.timeout(30):
         while (title := (await ann("get", session))["title"]) != "A short summary":
             assert "check" not in title
+            await asyncio.sleep(0.02)
     monkeypatch.setattr(Titles, "request", lambda *_: None)
 
     await ann.new()

@@ -16,7 +16,6 @@ async def test_waiting_sessions_lead_on_every_size_of_page_with_their_question_a
         waiting, ([question("text", title="Since\nwhen?"), TOUCH], [TOUCH], [TOUCH]), strict=True
     ):
         await ann.ask(session, Calls(calls), Say("done"))
-        await ann.entry(session, type="ask")
         await world.settled()
     pinned, *idle = [await ann.new() for _ in range(3)]
 

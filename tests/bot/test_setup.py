@@ -205,15 +205,16 @@ async def test_doctor_shows_a_failure_in_its_exit_status_and_prints_no_secret(wo
     assert "revoked-1" not in output
 
 
-@on_every_platform
-async def test_doctor_leaves_a_running_gateway_its_connection(world):
+@pytest.mark.parametrize("world", ["+".join(STANDINS)], indirect=True)
+async def test_doctor_leaves_a_running_gateway_its_connections(world):
     world.model.script(ECHO, key="echo")
     gateway = await world.start()
-    platform = gateway.core.platforms[world.im.name]
-    await until(lambda: platform.health.connected)
+    platforms = gateway.core.platforms
+    await until(lambda: all(each.health.connected for each in platforms.values()))
     found = {each.subject: each async for each in doctor.examine(settings.load(gateway.file), gateway.file)}
-    assert found[f"{world.im.name}: the gateway's connection"].state == "ok"
-    assert platform.connections == 1 and platform.health.connected
+    for name in STANDINS:
+        assert found[f"{name}: the gateway's connection"].state == "ok"
+        assert platforms[name].connections == 1 and platforms[name].health.connected, name
 
 
 @pytest.fixture

@@ -69,8 +69,9 @@ async def listed(world, arguments, **where):
     return last(world, "tool")[-1]
 
 
-async def test_a_change_is_stored_once_and_shown_where_it_belongs(world, either_database):
-    gateway, now = await start(world, database_url=either_database, timezone="Asia/Shanghai"), time.time()
+async def test_a_change_is_stored_once_and_shown_where_it_belongs(world, database_url):
+    """On PostgreSQL. The tests below store and list changes on SQLite."""
+    gateway, now = await start(world, database_url=database_url, timezone="Asia/Shanghai"), time.time()
     assert (await gateway.post("/hooks/changes/ci", {}, "wrong"))[0] == 401
     status, text = await gateway.post("/hooks/changes/ci", {"service": "checkout"}, TOKEN)
     assert status == 400 and "summary" in text

@@ -4,8 +4,6 @@ import os
 import shutil
 import stat
 
-import pytest
-
 from core.delivery.tables import OutboxMessage
 from core.features.tasks.tables import TaskRow
 from tests.flows import asking
@@ -21,14 +19,11 @@ TIMER = Call("monitor", {"description": "the rollout", "deadline_seconds": 3000}
 PASSWORD = "pass-0123456789"
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
-async def test_a_restore_voids_an_open_ask_and_repeats_nothing(database, world, gate, request, tmp_path):
-    def new_store(folder):
-        url = database == "postgresql" and request.getfixturevalue("database_server").new_database()
-        return {"data_dir": str(tmp_path / folder), "database_url": url or None}
-
+async def test_a_restore_voids_an_open_ask_and_repeats_nothing(
+    either_database, world, gate, request, tmp_path
+):
     usual = {"server": {"secret_key": None}, "local": {"allow": ["touch unasked"]}}
-    gateway = await asking.start(world, **usual, **new_store("old"))
+    gateway = await asking.start(world, **usual, database_url=either_database)
     _, card, done = await asking.asking(world, TIMER, TOUCH)
     world.im.errors["chat.postMessage"] = ["internal_error"] * 1000
     await world.ask(Say(unsent := word()), chat="slow")
@@ -53,11 +48,14 @@ async def test_a_restore_voids_an_open_ask_and_repeats_nothing(database, world, 
     await gateway.stop()
     assert "there is a store already" in (await sitrep(gateway, "restore", target))[1]
 
-    gateway.settings |= new_store("new")
+    url = either_database and request.getfixturevalue("database_server").new_database()
+    gateway.settings |= {"data_dir": str(tmp_path / "new"), "database_url": url}
     write_settings(gateway.file, gateway.settings)
     status, output = await sitrep(gateway, "restore", target)
     assert status == 0, output
-    assert (tmp_path / "new" / "secret_key").read_text() == (tmp_path / "old" / "secret_key").read_text()
+    assert (tmp_path / "new" / "secret_key").read_text() == gateway.database.with_name(
+        "secret_key"
+    ).read_text()
     before, asked = len(world.im.shown), len(world.model.requests)
     await world.restart()
     await world.settled()
@@ -75,12 +73,12 @@ async def test_a_restore_voids_an_open_ask_and_repeats_nothing(database, world, 
         await world.seen_once(answer)
     assert not runs(world) and not (world.folder / "local" / "unasked").exists()
 
-    if database == "postgresql":
+    if either_database:
         assert "a gateway is running" in (await sitrep(gateway, "restore", "--in-place"))[1]
     await gateway.stop()
     assert "will stop: 0" in (await sitrep(gateway, "restore", "--in-place"))[1]
 
-    if database == "postgresql":
+    if either_database:
         await a_failed_dump_leaves_nothing(gateway, tmp_path, request.getfixturevalue("monkeypatch"))
 
 

@@ -10,6 +10,7 @@ from tests.world import word
 
 
 async def test_an_admin_lists_and_retries_what_was_given_up(world, monkeypatch):
+    monkeypatch.setattr("bot.lifecycle.CHECK_SECONDS", 0.2)  # which is when it finds what the command queued
     gateway = await world.start(progress={"card_after_seconds": 600})
     assert await sitrep(gateway, "deliveries") == (0, "No delivery has failed.\n")
     world.im.errors["chat.postMessage"] = ["is_archived"] * 3

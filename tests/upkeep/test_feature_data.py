@@ -39,9 +39,10 @@ async def contents(world):
     return await world.gateway.core.store.read(read)
 
 
-async def test_it_is_restored_whole_and_outlives_its_sessions(world, either_database, request, tmp_path):
+async def test_it_is_restored_whole_and_outlives_its_sessions(world, database_url, database_server, tmp_path):
+    """On PostgreSQL, which has sequences to restore too. SQLite's backup is a copy of its file."""
     sources = {"am": {"kind": "alertmanager", "token": alerting.TOKEN}}
-    await start(world, database_url=either_database, alert_sources=sources, routes=[alerting.route(world)])
+    await start(world, database_url=database_url, alert_sources=sources, routes=[alerting.route(world)])
     world.model.script(Say("All is well."), key=PROMPT)
     note, duty = await teach(world)
     await alerting.fire(world)
@@ -56,8 +57,7 @@ async def test_it_is_restored_whole_and_outlives_its_sessions(world, either_data
 
     assert (await sitrep(gateway, "backup", tmp_path / "backup"))[0] == 0
     await gateway.stop()
-    url = either_database and request.getfixturevalue("database_server").new_database()
-    gateway.settings |= {"data_dir": str(tmp_path / "new"), "database_url": url}
+    gateway.settings |= {"data_dir": str(tmp_path / "new"), "database_url": database_server.new_database()}
     write_settings(gateway.file, gateway.settings)
     assert (await sitrep(gateway, "restore", tmp_path / "backup"))[0] == 0
     await world.restart()

@@ -44,12 +44,11 @@ def a_week_passes(tx):
 
 
 @pytest.mark.needs("bwrap")
-async def test_only_what_is_old_and_over_is_pruned(either_database, world, monkeypatch):
+async def test_only_what_is_old_and_over_is_pruned(world, monkeypatch):
+    """test_feature_data.py prunes on PostgreSQL."""
     monkeypatch.setattr("core.store.database.PAGE_ROWS", 7)
     environments = {"local": {"workdir": str(world.folder / "local")}, "box": {"kind": "sandbox"}}
-    gateway = await alerting.start(
-        world, environments=environments, database_url=either_database, retention={"days": 5}
-    )
+    gateway = await alerting.start(world, environments=environments, retention={"days": 5})
     run, workspaces = gateway.core.store.run, gateway.core.config.workspaces
 
     await world.im.say("/env box", direct=True)

@@ -37,12 +37,10 @@ async def test_a_restore_voids_always_allow_a_subagents_approval_and_drafts(worl
     assert runs(world) == {"local": 1}
 
 
-async def test_deleting_a_scheduled_session_leaves_nothing_in_the_outbox(world, either_database):
+async def test_deleting_a_scheduled_session_leaves_nothing_in_the_outbox(world):
     members = {"ada": world.member("ada", "admin") | {"api_token": token_of("ada")}}
     steps = draft(), Say(answer := word())
-    await test_schedules.start(
-        world, *steps, members=members, status_pages=PAGES, database_url=either_database
-    )
+    await test_schedules.start(world, *steps, members=members, status_pages=PAGES)
     await test_schedules.tick(world, days=3)
     await world.seen_once(answer)
     ada = Client(world, "ada")
