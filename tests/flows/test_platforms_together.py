@@ -105,6 +105,7 @@ async def test_the_installed_program_imports_no_sdk_that_is_not_configured_and_e
     assert any(name.startswith("adapters.wecom.") for name in modules) and "Traceback" not in gateway.log
     packages = {name.partition(".")[0] for name in modules}
     assert not packages & {*SDKS.values(), "openai", "anthropic", "matplotlib", "numpy", "PIL"}
+    assert not packages & {"psutil", "jinja2"}  # nor what it has not used yet
 
 
 def capability_table():

@@ -8,8 +8,7 @@ from adapters.alerts.reading import read
 from adapters.alerts.settings import AlertSourceSettings
 from bot.webhooks import Receiver
 from core.contracts.values import Json
-from core.contracts.webhooks import Overloaded
-from core.features.incidents import alert_queue
+from core.features.incidents.alert_queue import AlertQueue
 from core.text.redaction import Redactor
 
 
@@ -17,7 +16,7 @@ class Webhooks(Receiver[AlertSourceSettings]):
     subject = "alert"
 
     def __init__(
-        self, sources: Mapping[str, AlertSourceSettings], queue: alert_queue.AlertQueue, redactor: Redactor
+        self, sources: Mapping[str, AlertSourceSettings], queue: AlertQueue, redactor: Redactor
     ) -> None:
         super().__init__(sources, redactor)
         self._queue = queue
@@ -30,8 +29,5 @@ class Webhooks(Receiver[AlertSourceSettings]):
     ) -> Json:
         auth.check_signature(source, headers, body)
         if notifications := await self.parse(body, partial(read, source.kind, redact=self._redactor.redact)):
-            try:
-                await self._queue.accept(name, notifications)
-            except alert_queue.Overloaded:
-                raise Overloaded from None
+            await self._queue.accept(name, notifications)
         return {"alerts": sum(len(each.alerts) for each in notifications)}

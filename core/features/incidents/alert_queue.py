@@ -9,6 +9,7 @@ from prometheus_client import Counter, Gauge
 from sqlmodel import col, func, select
 
 from core.contracts.alerts import Notification, rank
+from core.contracts.webhooks import Overloaded
 from core.diagnosis.settings import Diagnosis
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.grouping import Batch
@@ -39,10 +40,6 @@ _stored_metric = Counter("sitrep_alerts", "Alerts that were stored, repeats incl
 _pending_metric = Gauge("sitrep_alerts_pending", "Deliveries that are stored and not yet dealt with")
 _failed_metric = Counter("sitrep_alerts_failed", "Deliveries that could not be dealt with", ["source"])
 _unrouted_firing_metric = Gauge("sitrep_alerts_unrouted_firing", "Unrouted alerts that still fire")
-
-
-class Overloaded(Exception):
-    """Too much is waiting already. The source should try again."""
 
 
 @dataclass(frozen=True, eq=False)
