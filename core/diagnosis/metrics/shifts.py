@@ -204,7 +204,7 @@ def fault_window(shift: Shift, asked: Window) -> Window:
         return asked
     sign = 1 if shift.after > shift.before else -1
     near = (point for point in shift.points if asked.since - LEAD_SECONDS <= point[0] <= asked.until)
-    away = [(at, sign * (value - shift.before)) for at, value in near]
+    away: Points = [(at, sign * (value - shift.before)) for at, value in near]
     heights = sorted(height for at, height in away if at >= asked.since)
     half = heights[int(0.75 * len(heights))] / 2
     away = _since_recovery(away, half, asked.since)
