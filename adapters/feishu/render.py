@@ -85,6 +85,8 @@ def text(card: Card) -> Json:
 
 
 def fits(card: Card) -> bool:
+    if len(card.body) > 2 * CARD_BYTES:  # not worth rendering
+        return False
     card = marked(card)  # a resend adds this mark
     return _size(interactive(card, _ROOMIEST_PLACE)) <= CARD_BYTES and _size(text(card)) <= TEXT_BYTES
 

@@ -46,6 +46,8 @@ def message(card: Card, *, plain: bool = False) -> Json:
 
 
 def fits(card: Card) -> bool:
+    if len(card.body) > PLAIN_CHARS:  # not worth rendering
+        return False
     card = marked(card)  # a resend adds this mark
     blocks = _blocks(card)
     markdown = _markdown(card.body)

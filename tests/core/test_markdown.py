@@ -87,17 +87,17 @@ def test_code_holds_its_text_exactly(text):
     assert plain_text(code_block(text, "a`\nb")) == text
 
 
-@pytest.mark.parametrize("dialect", [Dialect(), Entities(), BreakTags(), NoBackslashes()])
 @seeded
 @given(hostile)
-def test_text_never_becomes_markup(dialect, text):
-    written = render(literal(text), dialect)
-    page = Page(PLATFORM.render(written))
-    assert set(page.tags) <= {"p", "br"}
-    if dialect.backslash_escapes:
-        assert squeezed(page.text) == squeezed(text)
-    else:
-        assert written.count("\\") == text.count("\\")
+def test_text_never_becomes_markup(text):
+    for dialect in (Dialect(), Entities(), BreakTags(), NoBackslashes()):
+        written = render(literal(text), dialect)
+        page = Page(PLATFORM.render(written))
+        assert set(page.tags) <= {"p", "br"}, dialect
+        if dialect.backslash_escapes:
+            assert squeezed(page.text) == squeezed(text), dialect
+        else:
+            assert written.count("\\") == text.count("\\")
 
 
 @seeded
@@ -109,11 +109,11 @@ def test_a_platform_shows_what_the_browser_shows(source):
     assert "img" not in shown.tags
 
 
-@pytest.mark.parametrize("dialect", [Entities(), NoBackslashes()])
 @seeded
 @given(hostile)
-def test_no_ping_survives(dialect, source):
-    assert not re.search(r"<[!@a-z]", render(source, dialect))
+def test_no_ping_survives(source):
+    for dialect in (Entities(), NoBackslashes()):
+        assert not re.search(r"<[!@a-z]", render(source, dialect))
 
 
 @pytest.mark.parametrize(

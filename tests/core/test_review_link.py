@@ -69,6 +69,7 @@ RENDERERS = {
     "dingtalk": (dingtalk.fits, dingtalk_texts),
     "wecom": (wecom.fits, wecom_texts),
 }
+OVER_A_PAGE = {"slack": 14_000, "feishu": 27_000, "dingtalk": 16_000, "wecom": 22_000}
 
 
 def draft(id="d0123", title="Payments are failing", type="incident", event_id=""):
@@ -86,7 +87,7 @@ def noise(rng, length, pieces=PIECES):
 @pytest.mark.parametrize("platform", RENDERERS)
 def test_no_answer_puts_anything_before_the_link(platform):
     (fits, texts), rng, split = RENDERERS[platform], random.Random(platform), 0
-    for length in [0, 1, *(int(2 ** rng.uniform(2, 12)) for _ in range(30)), 13_000, 30_000]:
+    for length in [0, 1, *(int(2 ** rng.uniform(2, 12)) for _ in range(30)), 5000, OVER_A_PAGE[platform]]:
         language = rng.choice(list(LABELS))
         drafts = [
             draft(f"d{n:03}", noise(rng, 30), rng.choice(["incident", "maintenance"]), rng.choice(["", "7"]))

@@ -4,6 +4,7 @@ import json
 import logging
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 
 from adapters.dingtalk import inbound as dingtalk
@@ -91,6 +92,8 @@ async def real_events(world, monkeypatch):
     return [event for event in events if way.read(im, event)]
 
 
+# The gateway's threads use `random` while Hypothesis draws.
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module")
 @on_every_platform
 async def test_a_damaged_event_is_stored_or_dropped(world, monkeypatch, caplog):
     core = (await world.start(limits={"person_per_minute": 1000})).core
