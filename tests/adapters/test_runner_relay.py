@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -62,6 +62,25 @@ async def calls_become(store, *states):
         return tuple(row.state for row in tx.rows(RelayedCall)) == states
 
     await eventually(lambda: store.read(reached))
+
+
+@asynccontextmanager
+async def polling_paused(relay):
+    """At the end of a poll, where the relay waits for each endpoint."""
+    reached, released, endpoints = asyncio.Event(), asyncio.Event(), relay.endpoints
+
+    async def held_by(_):
+        reached.set()
+        await released.wait()
+
+    relay.endpoints = endpoints | {"pause": SimpleNamespace(is_held_here=False, held_by=held_by)}
+    relay.wake()
+    await reached.wait()
+    try:
+        yield
+    finally:
+        relay.endpoints = endpoints
+        released.set()
 
 
 async def test_every_kind_of_call_is_relayed_redacted_and_leaves_no_row(stack, pair, tmp_path):
@@ -161,10 +180,12 @@ async def test_a_late_call_never_runs_and_a_dead_askers_command_ends(
     await online(asker.far)
     with monkeypatch.context() as patch:
         patch.setattr(relay, "TAKE_SECONDS", -1)
-        async with asker.relay._polling:  # so that the holder finds the call before it is withdrawn
+        async with polling_paused(asker.relay):  # so that the holder finds the call before it is withdrawn
             late = asyncio.create_task(asker.far.run(bash("touch late")))
             await calls_become(asker.store, "asked")
-            await holder.relay._poll()
+            for _ in range(2):  # the first poll may have begun before the call
+                async with polling_paused(holder.relay):
+                    pass
         with pytest.raises(Unreachable, match="does not answer"):
             await late
 

@@ -69,7 +69,7 @@ RENDERERS = {
     "dingtalk": (dingtalk.fits, dingtalk_texts),
     "wecom": (wecom.fits, wecom_texts),
 }
-OVER_A_PAGE = {"slack": 14_000, "feishu": 27_000, "dingtalk": 16_000, "wecom": 22_000}
+OVER_A_PAGE = {"slack": 14_000, "feishu": 27_000, "dingtalk": 16_000, "wecom": 30_000}
 
 
 def draft(id="d0123", title="Payments are failing", type="incident", event_id=""):
