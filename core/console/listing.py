@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, tuple_
+from sqlalchemy import ColumnElement, bindparam, tuple_
 from sqlmodel import and_, col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -27,6 +27,15 @@ AMONG_WAITING = "w"  # begins the cursor of a page that ends with a waiting sess
 RECENT_DAYS = {"24h": 1, "7d": 7, "30d": 30}
 
 State = Literal["idle", "running", "waiting"]
+
+_READERS = (
+    select(Reader).filter_by(person=bindparam("person")).where(col(Reader.session_id).in_(bindparam("ids")))
+)
+_QUEUING = (
+    select(InboxMessage.session_id)
+    .filter_by(state="queued")
+    .where(col(InboxMessage.session_id).in_(bindparam("ids")))
+)
 
 
 class Filter(Value):
@@ -60,6 +69,9 @@ class Summary(Value):
     archived: bool
     created_at: float
     updated_at: float
+
+
+_AS_STORED = Summary.model_fields.keys() & Session.model_fields.keys()
 
 
 class Listing(Value):
@@ -100,22 +112,15 @@ class SessionList:
 
     def summaries(self, viewer: Viewer, sessions: Sequence[Session]) -> list[Summary]:
         ids, tx = [session.id for session in sessions], viewer.tx
-        own = select(Reader).filter_by(person=viewer.person.key).where(col(Reader.session_id).in_(ids))
-        readers = {reader.session_id: reader for reader in tx.exec(own)}
-        queued = (
-            select(InboxMessage.session_id)
-            .filter_by(state="queued")
-            .where(col(InboxMessage.session_id).in_(ids))
-        )
-        queuing = set(tx.exec(queued))
+        own = tx.exec(_READERS, params={"person": viewer.person.key, "ids": ids})
+        readers = {reader.session_id: reader for reader in own}
+        queuing = set(tx.exec(_QUEUING, params={"ids": ids}))
         asking = open_questions(tx, ids)
         added = [hooks.summary_fields(viewer, ids) for hooks in self.view_hooks]
         return [
             Summary(
                 session_id=each.id,
-                **{
-                    name: getattr(each, name) for name in Summary.model_fields if name in Session.model_fields
-                },
+                **{name: getattr(each, name) for name in _AS_STORED},
                 state="waiting"
                 if each.waiting and each.id in asking
                 else "running"

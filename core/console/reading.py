@@ -5,10 +5,12 @@ Each function reads in its transaction, and returns something that renders outsi
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from sqlalchemy import bindparam
 from sqlmodel import col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.console import listing
 from core.console.entries import AnyEntry, Author, Notice, Tool
@@ -31,6 +33,28 @@ from core.sessions.turn import Turn
 from core.store.tables import Event, InboxMessage, Session
 
 TURNS_PER_PAGE, NOTICES_PER_PAGE = 10, 200
+
+# A stream runs these for each event, and building one costs more than running it.
+_IN_SESSION = col(Event.session_id) == bindparam("session")
+_SHOWN = select(Event).filter_by(rewound=False).where(_IN_SESSION, col(Event.seq) < bindparam("end"))
+_LATEST_STARTS = _SHOWN.filter_by(kind="started").order_by(col(Event.seq).desc()).limit(bindparam("most"))
+_MARKS = _SHOWN.where(col(Event.seq) >= bindparam("first"), col(Event.kind).in_((FORKED, REWOUND)))
+_NEW = (_IN_SESSION, col(Event.seq) > bindparam("after"), col(Event.seq) <= bindparam("last"))
+_REWRITTEN = select(Event.seq).where(*_NEW, col(Event.kind).in_((REWOUND, LATE_OUTPUT)))
+_NEW_START = (
+    select(Event.seq)
+    .where(*_NEW, col(Event.kind) == "started")
+    .order_by(col(Event.seq))
+    .offset(bindparam("skipped"))
+    .limit(1)
+)
+_NEW_TURNS = select(Event.turn_id).where(*_NEW).distinct()
+_NEW_FORKS = select(Event).where(*_NEW, col(Event.kind) == FORKED)
+_ON_PAGE = (
+    col(OutboxMessage.platform) == bindparam("platform"),
+    col(OutboxMessage.chat) == bindparam("chat"),
+)
+_NEWEST_NOTICE = select(func.max(OutboxMessage.id)).where(*_ON_PAGE)
 
 
 class Pending(Value):
@@ -167,25 +191,21 @@ class SessionReader:
     def history(self, viewer: Viewer, session: Session, before: int | None = None) -> Snapshot:
         """The last turns that began before that event, or the latest."""
         tx, end = viewer.tx, before or session.last_seq + 1
-        shown = select(Event).filter_by(session_id=session.id, rewound=False).where(Event.seq < end)
-        starts = tx.exec(
-            shown.filter_by(kind="started").order_by(col(Event.seq).desc()).limit(TURNS_PER_PAGE + 1)
-        ).all()
+        shown = {"session": session.id, "end": end}
+        starts = tx.exec(_LATEST_STARTS, params=shown | {"most": TURNS_PER_PAGE + 1}).all()
         # Side turns must not push an open approval off the page.
         turn_ids = {*(row.turn_id for row in starts[:TURNS_PER_PAGE]), None if before else session.turn_id}
         first = starts[TURNS_PER_PAGE - 1] if len(starts) > TURNS_PER_PAGE else None
-        marks = shown.where(Event.seq >= (first.seq if first else 0), col(Event.kind).in_((FORKED, REWOUND)))
         times = [OutboxMessage.created_at >= first.at] if first else []
         times += [OutboxMessage.created_at < row.at for row in tx.rows(Event, session_id=session.id, seq=end)]
-        newest_notice = tx.exec(
-            select(func.max(OutboxMessage.id)).filter_by(**self._page(viewer, session))
-        ).one()
+        notices = self._all_notices.where(*times).order_by(col(OutboxMessage.id).desc())
+        newest_notice = tx.exec(_NEWEST_NOTICE, params=self._page(session)).one()
         return Snapshot(
             **self._current_state(viewer, session),
             cursor=Cursor(session.last_seq, newest_notice or 0),
             turns=[_turn(viewer, session, id) for id in turn_ids if id],
-            marks=tx.exec(marks).all(),
-            notices=self._notices(viewer, session, *times),
+            marks=tx.exec(_MARKS, params=shown | {"first": first.seq if first else 0}).all(),
+            notices=self._notices(viewer, session, notices),
             reset=before is None,
             before=first.seq if first else None,
         )
@@ -194,23 +214,18 @@ class SessionReader:
         """What has changed. After a rewind or late output, or without a cursor, the latest page instead."""
         if cursor is None:
             return self.history(viewer, session)
-        tx = viewer.tx
-        new = (Event.session_id == session.id, Event.seq > cursor.seq, Event.seq <= session.last_seq)
-        rewritten = select(Event.seq).where(*new, col(Event.kind).in_((REWOUND, LATE_OUTPUT)))
-        if cursor.seq > session.last_seq or tx.exec(rewritten).first():
+        tx, new = viewer.tx, {"session": session.id, "after": cursor.seq, "last": session.last_seq}
+        if cursor.seq > session.last_seq or tx.exec(_REWRITTEN, params=new).first():
             return self.history(viewer, session)
-        starts = select(Event.seq).where(*new, Event.kind == "started").order_by(col(Event.seq))
-        beyond = tx.exec(
-            starts.offset(TURNS_PER_PAGE).limit(1)
-        ).first()  # a reader far behind catches up in steps
-        last = beyond - 1 if beyond else session.last_seq
-        turn_ids = tx.exec(select(Event.turn_id).where(*new, Event.seq <= last).distinct()).all()
-        notices = self._notices(viewer, session, col(OutboxMessage.id) > cursor.notice, oldest=True)
+        # A reader far behind catches up in steps.
+        beyond = tx.exec(_NEW_START, params=new | {"skipped": TURNS_PER_PAGE}).first()
+        last = new["last"] = beyond - 1 if beyond else session.last_seq
+        notices = self._notices(viewer, session, self._new_notices, after=cursor.notice)
         return Snapshot(
             **self._current_state(viewer, session),
             cursor=Cursor(last, max((row.id or 0 for row, _ in notices), default=cursor.notice)),
-            turns=[_turn(viewer, session, id) for id in turn_ids if id],
-            marks=tx.exec(select(Event).where(*new, Event.seq <= last, Event.kind == FORKED)).all(),
+            turns=[_turn(viewer, session, id) for id in tx.exec(_NEW_TURNS, params=new).all() if id],
+            marks=tx.exec(_NEW_FORKS, params=new).all(),
             notices=notices,
             after=cursor.seq,
         )
@@ -233,25 +248,28 @@ class SessionReader:
             "added": [hooks.update_fields(viewer, session) for hooks in self.view_hooks],
         }
 
-    def _notices(
-        self, viewer: Viewer, session: Session, *conditions: Any, oldest: bool = False
-    ) -> list[tuple[OutboxMessage, InboxMessage | None]]:
-        """Each with the command that it answers, if any."""
+    @cached_property
+    def _all_notices(self) -> SelectOfScalar[OutboxMessage]:
         unpinned = (
             ~col(OutboxMessage.name).startswith(f"{name}:")
             for hooks in self.view_hooks
             for name in hooks.pinned_cards
         )
-        rows = viewer.tx.exec(
-            select(OutboxMessage)
-            .filter_by(**self._page(viewer, session))
-            .where(*conditions, *unpinned)
-            .order_by(col(OutboxMessage.id) if oldest else col(OutboxMessage.id).desc())
-            .limit(NOTICES_PER_PAGE)
-        ).all()
+        return select(OutboxMessage).where(*_ON_PAGE, *unpinned).limit(NOTICES_PER_PAGE)
+
+    @cached_property
+    def _new_notices(self) -> SelectOfScalar[OutboxMessage]:
+        id = col(OutboxMessage.id)
+        return self._all_notices.where(id > bindparam("after")).order_by(id)
+
+    def _notices(
+        self, viewer: Viewer, session: Session, query: SelectOfScalar[OutboxMessage], **params: object
+    ) -> list[tuple[OutboxMessage, InboxMessage | None]]:
+        """Each with the command that it answers, if any."""
+        rows = viewer.tx.exec(query, params=self._page(session) | params).all()
         return [(row, viewer.tx.get(InboxMessage, row.name.rpartition(":")[2])) for row in rows]
 
-    def _page(self, viewer: Viewer, session: Session) -> dict[str, str]:
+    def _page(self, session: Session) -> dict[str, str]:
         return self.platforms.page(session.id).model_dump(include={"platform", "chat"})
 
 

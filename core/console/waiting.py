@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, bindparam
 from sqlmodel import col, select
 
 from core.sessions.ask_cards import gist
 from core.sessions.events import AskOpened
 from core.store.database import Transaction
 from core.store.tables import Ask, Event, Session
+
+_OPEN_ASKS = (
+    select(Ask.id, Ask.turn_id).filter_by(state="open").where(col(Ask.session_id).in_(bindparam("ids")))
+)
+_ASKED = (
+    select(Event)
+    .filter_by(kind="asked")
+    .where(col(Event.turn_id).in_(bindparam("ids")))
+    .order_by(col(Event.seq))
+)
 
 
 def has_open_ask() -> ColumnElement[bool]:
@@ -18,10 +28,8 @@ def has_open_ask() -> ColumnElement[bool]:
 def open_questions(tx: Transaction, session_ids: Sequence[str]) -> dict[str, list[str]]:
     """A line for each open ask, the oldest first, by session."""
     found: dict[str, list[str]] = {}
-    asks = select(Ask.id, Ask.turn_id).filter_by(state="open").where(col(Ask.session_id).in_(session_ids))
-    if turn_ids := dict(tx.exec(asks).all()):
-        events = select(Event).filter_by(kind="asked").where(col(Event.turn_id).in_(set(turn_ids.values())))
-        for row in tx.exec(events.order_by(col(Event.seq))):
+    if turn_ids := dict(tx.exec(_OPEN_ASKS, params={"ids": session_ids}).all()):
+        for row in tx.exec(_ASKED, params={"ids": list(set(turn_ids.values()))}):
             if row.data["id"] in turn_ids:
                 found.setdefault(row.session_id, []).append(gist(AskOpened.model_validate(row.data)))
     return found

@@ -41,8 +41,9 @@ class Viewer:
             return "share" if access and not hidden else None
         if rights.may_manage(self.person, self.keys, session):
             return "manage"
-        theirs = select(Reader.person).filter_by(session_id=session.id, took_part=True)
-        took_part = self.tx.exec(theirs.where(col(Reader.person).in_(self.keys))).first() is not None
+        took_part = any(
+            self.tx.value(Reader, "took_part", session_id=session.id, person=key) for key in self.keys
+        )
         if rights.may_read(self.person, self.keys, session, took_part=took_part):
             return "chat"
         token = self.signins.share_token(session.id, session.share_nonce).encode()

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
 from core.contracts.messages import Place
@@ -27,6 +28,10 @@ from core.sessions.hooks import Fork, SessionHooks
 from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import Session
+
+_STANDING = select(TaskRow.session_id).where(
+    col(TaskRow.session_id).in_(bindparam("ids")), col(TaskRow.due_at) > 0
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +90,8 @@ class TaskIntake(IntakeHooks):
 
 class TaskViews(ViewHooks):
     def summary_fields(self, viewer: Viewer, session_ids: Sequence[str]) -> Mapping[str, Json]:
-        standing = select(TaskRow.session_id).where(
-            col(TaskRow.session_id).in_(session_ids), col(TaskRow.due_at) > 0
-        )
-        return {id: {"standing_tasks": count} for id, count in Counter(viewer.tx.exec(standing)).items()}
+        standing = viewer.tx.exec(_STANDING, params={"ids": session_ids})
+        return {id: {"standing_tasks": count} for id, count in Counter(standing).items()}
 
     def detail_fields(self, viewer: Viewer, session: Session) -> Json:
         return {"tasks": views.lines(viewer, session)}
