@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 from playwright.async_api import expect
 
+from bot.web.auth import COOKIE
 from tests.web.site import Site
 
 expect.set_options(timeout=30_000)
@@ -21,6 +22,8 @@ SKIP_GUARD = """{
 }"""
 
 on_a_desktop = pytest.mark.parametrize("context", ["desktop"], indirect=True)
+# For a test that changes its context for good, as a clock, an init script or a service worker does.
+own_context = pytest.mark.own_context
 without_a_chat = pytest.mark.parametrize("world", [""], indirect=True)
 
 
@@ -42,10 +45,18 @@ async def sign_in(page, link):
     await page.wait_for_url(lambda url: "/login" not in url)
 
 
-async def visit(page, world, session=None, name="ann"):
-    """Sign in, and open Home or that session."""
-    link = await Site(world).link(name)
-    await sign_in(page, link.replace("#", f"?next=/sessions/{session}#") if session else link)
+async def set_cookie(page, world, name="ann"):
+    """Signs in without the sign-in page."""
+    site = Site(world)
+    token = (await site.link(name)).partition("#")[2]
+    value = await site.core.store.run(lambda tx: site.core.signins.redeem(tx, token))
+    await page.context.add_cookies([{"name": COOKIE, "value": value, "url": site.url, "httpOnly": True}])
+
+
+async def visit(page, world, session=None, name="ann", *, path="/"):
+    """Open that session or path, signed in."""
+    await set_cookie(page, world, name)
+    await page.goto(world.gateway.url + (f"/sessions/{session}" if session else path))
     if session:
         await expect(page.locator("#entries[data-loaded]")).to_be_attached()
 

@@ -111,9 +111,8 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await button(dialog, "Remove").click()
     await expect(page.locator("#no-skills")).to_be_visible()
 
-    await visit(page, world, name="meg")
     await page.context.add_cookies([{"name": "sitrep_language", "value": "zh", "url": world.gateway.url}])
-    await page.goto(f"{world.gateway.url}/artifacts?layout=cards")
+    await visit(page, world, name="meg", path="/artifacts?layout=cards")
     await expect(rows).to_have_count(4)
     await rows.get_by_text("drain.py").click()
     await button(page, "保存为知识").click()

@@ -6,7 +6,7 @@ from adapters.mcp.catalog import name_of
 from tests.flows import asking
 from tests.standins.mcp_server import OverHttp
 from tests.standins.model import Call, Say
-from tests.web.browser import button, fits, visit
+from tests.web.browser import button, fits, set_cookie
 from tests.world import word
 
 KEY = "first-key-0123456789"
@@ -21,7 +21,7 @@ async def test_a_key_and_then_oauth_are_given_on_the_page(page, world):
         servers = {"deploys": deploys.config(help_url=deploys.url), "工单 (eu)": tickets.config()}
         await asking.start(world, mcp=servers)
         await world.ask(Call("mcp_connect_deploys"), Call(name_of("工单 (eu)", None)), Say(done := word()))
-        await visit(page, world)
+        await set_cookie(page, world)
 
         await follow_the_card("Enter it in the console")
         await page.get_by_label("API key or token").fill("wrong-key-0123456789")

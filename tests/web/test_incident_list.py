@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.web.browser import MARKUP, fits, sign_in
+from tests.web.browser import MARKUP, fits, visit
 from tests.web.test_incidents import ALERTS, HOOK_TOKEN
 
 SETTINGS = ALERTS | {
@@ -28,7 +28,7 @@ async def test_rows_differ_labels_are_found_and_what_got_no_room_shows(page, sit
     alerts = [alert("Errors", name) for name in ("cart", "Ärger", "支付")]
     alerts += [alert("Errors", "cart", "us"), alert("Slow", "cart"), STRAY]
     await site.gateway.post("/hooks/alerts/am", {"groupKey": "all", "alerts": alerts}, HOOK_TOKEN)
-    await sign_in(page, await site.link("ann"))
+    await visit(page, site)
     await page.get_by_role("link", name="Firing, and matching no route: 1").click()
     await expect(page.locator("#unrouted")).to_contain_text(MARKUP)
     rows = page.locator("#incidents a")

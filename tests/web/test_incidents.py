@@ -11,7 +11,7 @@ from core.contracts.findings import Finding
 from core.features.incidents import views
 from tests.standins.base import eventually
 from tests.standins.model import Call, Say
-from tests.web.browser import MARKUP, button, fits, say, sign_in
+from tests.web.browser import MARKUP, button, fits, say, sign_in, visit
 
 HOOK_TOKEN = "hook-token-0123456789abcdef"
 ALERTS = {"alert_sources": {"am": {"kind": "alertmanager", "token": HOOK_TOKEN}}, "routes": [{}]}
@@ -117,9 +117,8 @@ async def test_the_page_says_how_to_check_what_the_card_says(page, site):
         return Evidence(findings=[finding], examined=1)
 
     site.gateway.core.environments["local"].evidence = [SimpleNamespace(name="Probe", examine=examine)]
-    await sign_in(page, await site.link("ann"))
     await fire(site, "Slow", 1)
-    await page.goto(f"{site.url}/incidents/1")
+    await visit(page, site, path="/incidents/1")
     await expect(page.locator("#moved")).to_contain_text(MARKUP)
     await expect(page.locator("#findings code")).to_have_text("grep timeout db.log")
     await expect(page.locator(":is(#moved, #findings) :is(img, b)")).to_have_count(0)

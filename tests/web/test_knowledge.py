@@ -7,8 +7,7 @@ from tests.web.browser import MARKUP, button, fits, visit, without_a_chat
 
 @without_a_chat
 async def test_a_document_is_added_replaced_and_removed(page, world, ann):
-    await visit(page, world)
-    await page.goto(f"{world.gateway.url}/knowledge")
+    await visit(page, world, path="/knowledge")
     await page.get_by_role("link", name="Add a document").last.click()
     await page.get_by_label("Name", exact=True).fill("db/主从 切换")
     for text in (f"# One\n{MARKUP}</textarea>", "# Two"):

@@ -13,7 +13,17 @@ from tests.flows.asking import TOUCH
 from tests.standins.agent import DONE, Agent, waits, writes
 from tests.standins.mcp_server import OverHttp
 from tests.standins.model import Call, Calls, Say
-from tests.web.browser import MARKUP, button, fits, on_a_desktop, say, sign_in, visit, without_a_chat
+from tests.web.browser import (
+    MARKUP,
+    button,
+    fits,
+    on_a_desktop,
+    say,
+    set_cookie,
+    sign_in,
+    visit,
+    without_a_chat,
+)
 from tests.web.site import Site
 
 pytestmark = without_a_chat
@@ -73,7 +83,8 @@ async def test_tasks_and_a_subagent_from_their_rows_to_a_share_link(page, world,
     await expect(page.locator(".compaction pre")).to_contain_text("A short summary")
     await expect(page.locator("#fill")).to_contain_text("%")
 
-    await visit(page, world, name="bob")
+    await page.goto("about:blank")
+    await set_cookie(page, world, "bob")
     await page.goto((await ann("share", session))["share_url"])
     await page.locator(".task-row").last.click()
     await expect(side.locator("strong")).to_have_text("deep")
@@ -151,7 +162,8 @@ async def test_files_go_in_with_a_message_and_artifacts_come_out_harmless(page, 
     await button(side, "Source").click()
     await expect(side.locator(".numbers")).to_have_text("1\n2\n3")
 
-    await visit(page, world, name="bob")
+    await page.goto("about:blank")
+    await set_cookie(page, world, "bob")
     await page.goto((await ann("share", session))["share_url"])
     await button(page, "Artifacts").click()
     await side.get_by_text("chart.png").click()

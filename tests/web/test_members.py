@@ -9,8 +9,7 @@ from tests.web.browser import button, fits, sign_in, visit
 
 async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, world):
     await asking.start(world)
-    await visit(page, world, name="ada")
-    await page.goto(f"{world.gateway.url}/members")
+    await visit(page, world, name="ada", path="/members")
     await page.get_by_label("Their id").fill(world.im.user_id("bob"))
     await page.reload()
     await expect(page.get_by_label("Their id")).to_have_value(world.im.user_id("bob"))

@@ -10,7 +10,7 @@ from tests.flows.asking import TOUCH, question
 from tests.standins.base import until
 from tests.standins.model import Calls, Say
 from tests.standins.push_service import PushService
-from tests.web.browser import MARKUP, button, fits, sign_in, visit, without_a_chat
+from tests.web.browser import MARKUP, button, fits, own_context, sign_in, visit, without_a_chat
 from tests.web.site import Site
 from tests.web.test_incidents import ALERTS, fire
 
@@ -42,6 +42,7 @@ PUSH_AND_TAP = """async (data) => {
 }"""
 
 
+@own_context
 @without_a_chat
 async def test_an_installed_console_notifies_and_lists_what_waits(page, context, world):
     async with PushService() as service:

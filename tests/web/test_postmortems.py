@@ -11,8 +11,7 @@ from tests.web.browser import MARKUP, button, fits, visit
 async def test_a_draft_is_edited_and_downloaded_and_overwrites_nobody(page, world):
     await start(world, model=None)
     await fire(world, alert(at=time.time() - 90, service=MARKUP))
-    await visit(page, world)
-    await page.goto(f"{world.gateway.url}/incidents/1")
+    await visit(page, world, path="/incidents/1")
     await page.get_by_role("link", name="Postmortem and action items").click()
     await button(page, "Draft it").press("Enter")
     await expect(page.get_by_role("article")).to_contain_text(MARKUP)

@@ -14,7 +14,7 @@ from core.features.status_pages.tables import DraftRow
 from core.store.tables import Session
 from tests.standins.model import Call, Calls, Say
 from tests.standins.statuspage import StatuspageStandin
-from tests.web.browser import button, fits, say, sign_in, visit, without_a_chat
+from tests.web.browser import button, fits, own_context, say, visit, without_a_chat
 from tests.web.conftest import MEMBERS
 from tests.web.site import Site
 
@@ -89,7 +89,7 @@ async def test_from_a_chats_link_through_sign_in_and_an_edit_to_the_public_page(
 
 @with_a_page
 async def test_the_card_updates_and_maintenance(page, site, gate):
-    await sign_in(page, await site.link("ann"))
+    await visit(page, site)
     calls = [Call("statuspage_draft", OUTAGE | changes) for changes in ({"page_id": "nowhere"}, {})]
     await say(page, site.model.script(Calls([Call("list_files"), *calls]), Say("Here is a draft.")))
     await expect(page.locator(".drafting").first).to_have_text("Drafting a status page update…")
@@ -171,6 +171,7 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await expect(form.locator("sitrep-draft header")).to_contain_text("In progress")
 
 
+@own_context
 @without_a_chat
 async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world, monkeypatch):
     async with StatuspageStandin() as service:

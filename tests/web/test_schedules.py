@@ -18,8 +18,7 @@ async def test_a_schedule_is_run_paused_and_removed_by_keyboard(page, world, ann
     where = {"places": [core.platforms.page(home)], "environment": "local"}
     row = ScheduleRow(id="1", name="磁盘巡检", prompt=f"Check the disks {MARKUP}", **times | whose | where)
     await core.store.run(lambda tx: tx.add(row))
-    await visit(page, world)
-    await page.goto(f"{world.gateway.url}/schedules")
+    await visit(page, world, path="/schedules")
     card = page.get_by_role("article")
     await expect(card).to_contain_text(MARKUP)
     await button(page, "Run now").press("Enter")

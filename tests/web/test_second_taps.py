@@ -1,15 +1,18 @@
 """A second tap never acts on what the first one brought under the finger. Chromium's clock is held."""
 
+import asyncio
 import time
 
 from playwright.async_api import expect
 
 from tests.standins.model import Call, Say
-from tests.web.browser import button, fits, on_a_desktop, visit, without_a_chat
+from tests.web.browser import button, fits, on_a_desktop, own_context, visit, without_a_chat
 
-pytestmark = without_a_chat
+pytestmark = [without_a_chat, own_context]
 
 GAPS_MS = (100, 400, 700, 900)
+# The held clock stops `requestAnimationFrame`, but not the browser's own frames.
+NEXT_FRAME = "() => new Promise((done) => new ResizeObserver(() => done()).observe(document.body))"
 
 
 class Finger:
@@ -26,12 +29,22 @@ class Finger:
         return cls(page, press)
 
     async def first(self, control):
-        await expect(control).to_be_attached()
-        await self.page.clock.run_for(1500)
-        await expect(control).to_be_enabled()
+        await self.wait_for(control)
         await self.aim(control)
         self.posts.clear()
         await self.press(*self.place)
+
+    async def wait_for(self, control):
+        """Until it is no longer held. A late reply or frame may move it, which would hold it again."""
+        await expect(control).to_be_attached()
+        await expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
+        async with asyncio.timeout(30):
+            while True:
+                await self.page.evaluate(NEXT_FRAME)
+                await self.page.clock.run_for(1500)
+                await self.page.evaluate(NEXT_FRAME)
+                if await control.is_enabled():
+                    return
 
     async def aim(self, control):
         box = await control.bounding_box()
@@ -58,10 +71,16 @@ async def test_allow_deny_and_always_allow(page, world, ann):
     await ann.answered(session := await ann.new(), text="Filler.\n\n" * 40)
     await ann.ask(session, touch("one"), touch("two"), touch("three"), touch("four", run_in_background=True))
     await visit(page, world, session)
+
+    async def asks_for(name):
+        await expect(card.locator("pre")).to_have_text(f'echo "a" > {name}')
+        await expect(page.locator("#working")).to_be_hidden()
+
+    await asks_for("one")
     finger = await Finger.on(page, page.touchscreen.tap)
     for label, following in (("Allow", "two"), ("Deny", "three")):
         await finger.first(button(card, label))
-        await expect(card).to_contain_text(following)
+        await asks_for(following)
         await expect(button(card, label)).to_be_in_viewport()
         await finger.again(on=label, sent="press")
 
@@ -71,13 +90,13 @@ async def test_allow_deny_and_always_allow(page, world, ann):
     await finger.again(on="Always allow: tap again", sent="press")
 
     # A held key, and a repeated one.
-    await page.clock.run_for(1500)
+    await finger.wait_for(button(card, "Always allow: tap again"))
     await button(card, "Always allow: tap again").focus()
     await page.keyboard.press("Enter")
-    await expect(card.locator("pre")).to_have_text('echo "a" > four')
+    await asks_for("four")
     await expect(card).to_contain_text("in the background")
     await button(card, "Always allow").focus()
-    await page.clock.run_for(1500)
+    await finger.wait_for(button(card, "Always allow"))
     await page.keyboard.down("Enter")
     await expect(button(card, "Always allow: tap again")).to_be_focused()
     for gap in (100, 2000):

@@ -7,7 +7,8 @@ from playwright.async_api import expect
 
 from core.console import reading
 from tests.standins.model import Call, Calls, Say
-from tests.web.browser import MARKUP, button, choose, fits, on_a_desktop, say, visit, without_a_chat
+from tests.web.browser import MARKUP, button, choose, fits, on_a_desktop, say, sign_in, visit, without_a_chat
+from tests.web.site import Site
 
 pytestmark = without_a_chat
 
@@ -205,7 +206,7 @@ async def test_retry_rewind_fork_feedback_and_share(page, world, ann):
     await bob.goto(link)
     await expect(bob.get_by_text("sitrep login NAME")).to_be_visible()
     await bob.goto("about:blank")
-    await visit(bob, world, name="bob")
+    await sign_in(bob, await Site(world).link("bob"))
     await expect(bob.locator(".answer .body")).to_have_text(["One.", "Two."])
     for absent in (bob.locator("#text"), button(bob, "Retry").first, bob.get_by_label("More actions")):
         await expect(absent).to_be_hidden()
