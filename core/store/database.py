@@ -50,7 +50,8 @@ SQLITE_OUTAGES = tuple(
     f"SQLITE_{each}"
     for each in ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "NOMEM", "PROTOCOL")
 )
-_SNAPSHOT = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+_ALLOW_IDLING = f"SET LOCAL idle_in_transaction_session_timeout = '{SLOW_SECONDS}s'"
+_SNAPSHOT = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_ALLOW_IDLING}"
 TIMED_OUT = "57014"  # a stalled server and a statement that is too slow look alike
 
 
@@ -145,7 +146,7 @@ class Store:
                 connection.connection.cursor().execute("BEGIN IMMEDIATE")
             else:
                 connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
-                _allow_idling(connection)
+                connection.exec_driver_sql(_ALLOW_IDLING)
             advisory_lock(connection, "migrations")
             schema.update(connection)
 
@@ -173,7 +174,7 @@ class Store:
             with Transaction(self.engine) as tx:
                 connection = tx.connection()
                 if is_slow:
-                    _allow_idling(connection)
+                    connection.exec_driver_sql(_ALLOW_IDLING)
                 began = time.monotonic()
                 work.run(tx)
                 self.signals.send(connection, tx.callbacks)
@@ -195,8 +196,6 @@ class Store:
     def _read(self, work: Work) -> None:
         with Transaction(self._read_engine) as tx:
             tx.connection().exec_driver_sql("BEGIN" if self.is_sqlite else _SNAPSHOT)
-            if not self.is_sqlite:
-                _allow_idling(tx.connection())
             work.run(tx)
             tx.commit()
 
@@ -267,10 +266,6 @@ def _is_outage(error: BaseException | None) -> bool:
     if state := _sqlstate(error):
         return error.connection_invalidated or state.startswith(OUTAGES)
     return isinstance(error, OperationalError | InterfaceError)  # no answer from the server
-
-
-def _allow_idling(connection: sqlalchemy.Connection) -> None:
-    connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{SLOW_SECONDS}s'")
 
 
 @contextmanager
