@@ -16,6 +16,7 @@ for variable in list(os.environ):
     if variable.upper().startswith(("SITREP_", "SSL_CERT_")) or variable.upper().endswith("_PROXY"):
         del os.environ[variable]
 os.environ["PATH"] = needs.search_path()
+os.environ["GOGC"] = "800"  # Prometheus and its tools live for seconds, and need not collect garbage
 
 collect_ignore = ["real"]  # `make test-real` names it
 

@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 
 import pytest
 
-BROWSERS, DATABASES = 3, 3
+BROWSERS, DATABASES = 3, 2
 # What a fixture or a marker adds to a test. It only decides the order.
 ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "asyncio": 0.3}
 
