@@ -8,12 +8,13 @@ from urllib.parse import quote, quote_plus
 
 import regex
 
-from core.text.redaction import keys, multiline, named, names, shapes, values
+from core.text.redaction import keys, manifests, named, names, shapes, tables, values
 
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 6
 _LEARNED_PER_SOURCE = 8
 
+_WORD = regex.compile(r"""[^\s=:,;/.'"()\[\]{}]{1,200}""")
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
 
 
@@ -25,6 +26,21 @@ def storable(text: str) -> str:
 def blank_private_keys(text: str) -> str:
     """Each line of a key becomes a mark, so lines keep their numbers. Call it before cutting an excerpt."""
     return _marked(text, keys.find(text), len(text))
+
+
+def blank_by_context(text: str) -> str:
+    """Hides what only a table's heading or a manifest's kind shows to be secret. Call it before cutting."""
+    return _marked(text, [*tables.find(text), *manifests.find(text)], len(text))
+
+
+def blank_likely_passwords(value: str) -> str:
+    """For a variable's value or an argument, whose name need not say that it is a secret."""
+
+    def blank(word: regex.Match[str]) -> str:
+        is_setting = word[0].startswith(("-", "+")) or regex.match(r"\d{4}-\d\d|\d+[KMGT]i?B?$", word[0])
+        return REDACTED if values.looks_like_a_password(word[0]) and not is_setting else word[0]
+
+    return _WORD.sub(blank, value)
 
 
 class Redactor:
@@ -105,7 +121,8 @@ class Redactor:
     def _find(self, text: str) -> Iterator[tuple[int, int]]:
         yield from keys.find(text)
         yield from shapes.find(text)
-        yield from multiline.secret_data(text)
+        yield from manifests.find(text)
+        yield from tables.find(text)
         yield from (span for found in named.find(text) for span in found.spans)
         for secret in self._secrets:
             start = text.find(secret)
@@ -119,7 +136,8 @@ class Redactor:
         yield from keys.unfinished(text)
         yield from shapes.unfinished(text)
         yield from named.unfinished(text)
-        yield from multiline.unfinished(text)
+        yield from manifests.unfinished(text)
+        yield from tables.unfinished(text)
         for secret in self._secrets:
             start = text.find(secret[0], max(len(text) - len(secret) + 1, 0))
             while start >= 0 and not secret.startswith(text[start:]):
@@ -129,6 +147,8 @@ class Redactor:
 
 
 def _unless_secret(key: object, value: Any, siblings: dict[Any, Any]) -> Any:
+    if key in manifests.DATA and siblings.get("kind") == "Secret" and isinstance(value, dict):
+        return {name: each if values.is_stand_in(str(each)) else REDACTED for name, each in value.items()}
     name = siblings.get("name", siblings.get("key")) if key == "value" else key
     if not isinstance(name, str) or not (secrecy := names.secrecy(name)):
         return value

@@ -1,7 +1,6 @@
 """Values that go on past their name's line. Each line is hidden by itself, so lines keep their numbers."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -20,33 +19,6 @@ _BLOCK = re.compile(r"(?:!\w+ +|&\w+ +)?[|>][-+\d]{0,2}[ \t]*(?:#.{0,200})?(?=\r
 _NOTHING = re.compile(r"(?=\r?\n)")
 _DELIMITED = re.compile(r"""(?P<quotes>\"\"\"|''')|<<[-~]?["']?(?P<word>[A-Z_]+)["']?(?=\r?\n)""")
 _A_SETTING = re.compile(r"""(?:- |export )?["']?[\w.-]+["']?(?::\s|:$| ?=(?!=|$))|[#\[{]""")
-_SECRET_KIND = re.compile(rf"(?m)^{MARGIN} *(?:- )?kind: Secret\r?$")
-_SECRET_DATA = re.compile(rf"(?m)^{MARGIN} *(?:data|stringData):(?=\r?\n)")
-_ANY_KIND = re.compile(rf"(?m)^{MARGIN} *(?:- )?(?:kind: (?P<kind>\w+)|apiVersion: \S+|---)\r?$")
-_ENTRY = re.compile(r"[\w.-]+: +[\"']?(?P<value>[^\r\n]*?)[\"']?")
-
-
-def secret_data(text: str) -> Iterator[Span]:
-    """The values of a Kubernetes Secret in YAML, whatever their names. Its kind may come after them."""
-    if "kind: Secret" not in text or not _SECRET_KIND.search(text):
-        return
-    marks = list(_ANY_KIND.finditer(text))
-    for data in _SECRET_DATA.finditer(text):
-        after = bisect(marks, data.start(), key=lambda mark: mark.start())
-        kinds = [mark["kind"] for mark in marks[max(after - 1, 0) : after + 1] if mark["kind"]]
-        for line in _indented(text, data.end()) if kinds[:1] == ["Secret"] else ():
-            entry = _ENTRY.fullmatch(text, *line.span("content"))
-            if entry and entry["value"][:1] not in "|>" and not values.is_placeholder(entry["value"]):
-                yield entry.span("value")
-
-
-def unfinished(text: str) -> Iterator[int]:
-    """Where a manifest's data starts, if its kind has yet to come."""
-    if "apiVersion: " not in text:
-        return
-    marks = [mark for mark in _ANY_KIND.finditer(text) if mark.end() < len(text)]
-    if marks and "apiVersion" in marks[-1][0] and (data := _SECRET_DATA.search(text, marks[-1].end())):
-        yield data.end()
 
 
 def find(text: str, at: int, secrecy: Secrecy) -> list[Span] | None:

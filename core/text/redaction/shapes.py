@@ -42,6 +42,11 @@ _PASSWORD = rf"(?:(?!://)[!#-&(-;=A-_a-~?{_LETTERS}])"
 _PASSWORD_AFTER_AT = r"[!#-&(-+\-.0-;=A-Z^_a-~]"
 _AFTER_AT = rf"@(?:\w++/(?!@))?{_PASSWORD_AFTER_AT}*+(?=@)"
 _BEFORE_HOST = rf"(?P<secret>{_PASSWORD}{{1,2000}}+(?:{_AFTER_AT}){{0,9}}+)@"
+_USER = r"://[^\s:/?#\[\]\"'<>,;()|]{0,200}+:"
+_PORT = r"(?:\d{1,5}|(?i:port)|https?)(?:[/?,;)\]|]|[!-/:-?\[-`{-~]*+(?![!-~])|[\"'<>\\])"
+_HOST = r"@(?!sha\d)(?:[\w.-]++|\[[\da-f:]++\]|\$\{?\w++\}?|(?=/))"
+# Anything but the next address, or the end of a string in JSON.
+_ODD = r"""(?:(?!://|["'][,:] ?\\*["'])[^\r\n])"""
 _QUOTED = r"""(?P<quote>\\?["'])(?P<secret>(?:''(?=\w)|\\[^"\n]|(?!(?P=quote))[^\n]){1,500}+)"""
 _ARGUMENT = rf"""(?:{_QUOTED}|(?P<secret>(?!-)[!#-&(-:<-_a-~]++))"""
 _SAME_COMMAND = r"(?:[^|;&\n]|(?<=\\)\n){0,300}?[ \t]"
@@ -78,6 +83,19 @@ def _after_flag(programs: str, flag: str, secret: str = _ARGUMENT) -> _Place:
 _PLACES = [
     _Place("Bearer ", "Bearer ", rf"(?={_CREDENTIAL}*\d)(?P<secret>{_CREDENTIAL}{{20,}})", in_one_word=True),
     _Place("://", r"://[\w.~%+$!*@{}-]*+:(?!\d{1,5}[/?#,;)\]|])", _BEFORE_HOST, in_one_word=True),
+    # A password that was not escaped. It ends at the first host with a port or a path, or else at any host.
+    _Place(
+        "://",
+        rf"(?<!docker|oci|image){_USER}(?!{_PORT}|\s)",
+        rf"(?:(?P<secret>{_ODD}{{1,100}}?){_HOST}(?::\d|/)|(?P<secret>{_ODD}{{1,100}}?){_HOST})",
+    ),
+    # One that starts like a port. A web address can have "@" in its path, but a database's has none.
+    _Place(
+        "://",
+        rf"(?<!https?|wss?|docker|oci|git|ssh){_USER}",
+        rf"(?P<secret>\d{{1,5}}[/?#,;)\]|][^\s@=\"']{{0,100}}+){_HOST}",
+        in_one_word=True,
+    ),
     _Place("@", "https?://", r"(?=[a-z_-]*+[A-Z\d])(?P<secret>[\w-]{24,}+)@", in_one_word=True),
     # Go's MySQL driver, and others that take an address with no scheme.
     _Place(
@@ -174,7 +192,7 @@ def find(text: str) -> Iterator[tuple[int, int]]:
             secret = match["secret"]
             if len(match[0]) < 16 and values.is_among_bytes(text, match.start()):
                 continue
-            if values.is_secret(secret, Secrecy.CERTAIN) or secret.isalnum():
+            if values.is_secret(secret, Secrecy.CERTAIN) or secret.isalnum() or values.looks_like_a_password(secret):
                 yield match.span("secret")
 
 

@@ -15,7 +15,7 @@ _STATES = """
     hidden masked redacted filtered removed omitted sensitive encrypted provided configured reset mismatch
     eof timeout locked weak pending unavailable malformed auto always never include same-origin omit
     str string int bool boolean bytes secretstr text varchar bearer basic digest oauth oauth2 jwt ldap
-    md5 sha1 sha256 sha512 bcrypt argon2 base64 scram-sha-256 base64-encoded x509 kubernetes.io/tls
+    md5 sha1 sha256 sha512 bcrypt argon2 base64 scram-sha-256 base64-encoded x509 opaque kubernetes.io/tls
 """
 _REMARK_STARTS = """
     must should cannot can't couldn't could is was has does doesn't too unable invalid incorrect required
@@ -52,6 +52,7 @@ _PLACEHOLDER = re.compile(
     | \(?\.[*+] | \(?\[(?:\^|\[:|[a0A]-) | \\[SswK(1|] | \(\? | [|/][a-z_]*[:=|{/]?(?:[ '"{]|$)
     """
 )
+_STAND_IN = re.compile(r"\s*(?:\{\{|(?:\$[{(].*[)}]|\$[A-Z_]+|<[\w -]+>|[*.…]*|\[redacted\])$)")
 _REFERENCE = re.compile(
     r"""(?x)
     (?:~|\.{1,2})/[\w.@/-]*$ | /(?:[a-z.][a-z\d._-]*|Users|Library)/[\w.@/*-]*$ | /[a-z]+$ | [A-Z]:\\
@@ -88,6 +89,11 @@ def is_placeholder(value: str) -> bool:
     return not value or bool(_PLACEHOLDER.match(value))
 
 
+def is_stand_in(value: str) -> bool:
+    """Only the placeholders that are beyond doubt, for a place that holds data and never code."""
+    return bool(_STAND_IN.match(value))
+
+
 def is_code(text: str) -> bool:
     """For text outside quotes: an expression that fetches the secret, as a traceback shows."""
     return bool(_CODE.match(text))
@@ -118,6 +124,13 @@ def looks_generated(value: str) -> bool:
     changes = len(re.findall(r"[a-z][A-Z](?![a-z]{2})|[A-Za-z]\d|\d[A-Za-z]", value))
     is_a_name = _RESOURCE.fullmatch(value) or re.search(r"[a-z]{3}[_:/.][a-z\d]+[_:/.]?", value)
     return changes >= (6 if is_a_name else 1)
+
+
+def looks_like_a_password(value: str) -> bool:
+    """Mixed case with digits or signs, unlike a hash, an id, a version or the name of a pod."""
+    is_mixed = re.search("[a-z]", value) and re.search("[A-Z]", value)
+    has_more = re.search(r"\d.*\d|[A-Za-z\d][!@#$%^&*]|\d[a-z]", value)
+    return bool(is_mixed and has_more) and len(value) >= 8 and not is_stand_in(value)
 
 
 def is_resource_name(value: str) -> bool:
