@@ -14,6 +14,7 @@ REDACTED = "[redacted]"
 _SHORTEST_SECRET = 6
 _LEARNED_PER_SOURCE = 8
 
+_MARK = regex.compile(regex.escape(REDACTED))
 _WORD = regex.compile(r"""[^\s=:,;/.'"()\[\]{}]{1,200}""")
 _UNSTORABLE = regex.compile("[\0\ud800-\udfff]")
 
@@ -129,8 +130,8 @@ class Redactor:
             while start >= 0:
                 yield start, start + len(secret)
                 start = text.find(secret, start + 1)
-        if REDACTED in text:  # so that a secret which overlaps a mark merges with it
-            yield from (match.span() for match in regex.finditer(regex.escape(REDACTED), text))
+        # So that a secret which overlaps a mark merges with it.
+        yield from (match.span() for match in _MARK.finditer(text))
 
     def _unfinished(self, text: str) -> Iterator[int]:
         yield from keys.unfinished(text)

@@ -1,5 +1,6 @@
 """Finds secrets that have no name: by their own shape, or by their place in an address or a command."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -58,10 +59,15 @@ _NOT_RUN = (
 
 
 class _Place:
-    """What stands before a secret, and the secret. `hint` is a quick test of whether to search at all."""
+    """What stands before a secret, and the secret. `hint` is a quick test of whether to search at all.
 
-    def __init__(self, hint: str, before: str, secret: str, *, in_one_word: bool = False) -> None:
-        self.hint = regex.compile(hint)
+    `hint_is_late` where it comes after the secret, so that a stream cannot wait for it.
+    """
+
+    def __init__(
+        self, hint: str, before: str, secret: str, *, in_one_word: bool = False, hint_is_late: bool = False
+    ) -> None:
+        self.hint, self.hint_is_late = re.compile(hint), hint_is_late
         self._before, self._secret, self._in_one_word = before, secret, in_one_word
 
     # Compiled on first use: all of them together would add a tenth of a second to the start.
@@ -96,7 +102,7 @@ _PLACES = [
         rf"(?P<secret>\d{{1,5}}[/?#,;)\]|][^\s@=\"']{{0,100}}+){_HOST}",
         in_one_word=True,
     ),
-    _Place("@", "https?://", r"(?=[a-z_-]*+[A-Z\d])(?P<secret>[\w-]{24,}+)@", in_one_word=True),
+    _Place("://", "https?://", r"(?=[a-z_-]*+[A-Z\d])(?P<secret>[\w-]{24,}+)@", in_one_word=True),
     # Go's MySQL driver, and others that take an address with no scheme.
     _Place(
         r"@(?:tcp|unix|[(/]|[\w.-]{1,100}(?::\d|/))",
@@ -104,6 +110,7 @@ _PLACES = [
         r"[A-Za-z][\w.-]{0,60}+:(?!//)",
         r"(?P<secret>[!#-&(-~]{1,100}?)@(?:(?:tcp[46]?|unix)?\(|/\w|(?!sha\d)[\w.-]{1,100}+(?::\d{2,5}\b|/\w))",
         in_one_word=True,
+        hint_is_late=True,
     ),
     _Place(
         "oracle:|sqlplus|pdp|rman",
@@ -173,6 +180,7 @@ _PLACES = [
         "chpasswd",
         r"""\becho ["']?[\w.-]+:""",
         r"""(?P<secret>[^\n"'|]{1,200}?)["']? ?\| ?(?:sudo )?chpasswd""",
+        hint_is_late=True,
     ),
     _after_flag("ldap[a-z]+", "-w *"),
     _after_flag(r"sqlcmd|bcp|ipmitool|mosquitto_\w+", "-P *"),
@@ -201,6 +209,8 @@ def unfinished(text: str) -> Iterator[int]:
     word = _LAST_WORD.match(text)
     if word and (token := _TOKEN_START.search(text, word.start(), partial=True)):
         yield token.start()
+    start = max(len(text) - 3000, 0)
     for place in _PLACES:
-        if match := place.unfinished.search(text, max(len(text) - 3000, 0)):
+        is_possible = place.hint_is_late or place.hint.search(text, start)
+        if is_possible and (match := place.unfinished.search(text, start)):
             yield match.start()
