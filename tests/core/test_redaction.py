@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -12,6 +13,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=100, database=No
 SECRET = 'Q7 "Z/Q7+密'
 BODY = "Q7Z9" * 10
 REDACTOR = Redactor([SECRET, "abc", ""])
+snapshot = cache(REDACTOR.redact_partial)  # many examples start alike
 # Each is (what stays before, the secret, what stays after). Only secrets hold a Q or a Z.
 CASES = [
     *(("", form, "") for form in (SECRET, quote(SECRET), quote_plus(SECRET), json.dumps(SECRET)[1:-1])),
@@ -78,7 +80,7 @@ def test_no_snapshot_of_a_stream_shows_part_of_a_secret(parts):
     final = REDACTOR.redact(text)
     assert not {"Q", "Z"} & set(final)
     for size in range(len(text) + 1):
-        assert final.startswith(REDACTOR.redact_partial(text[:size]))
+        assert final.startswith(snapshot(text[:size]))
 
 
 @seeded

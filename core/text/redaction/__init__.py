@@ -71,14 +71,16 @@ class Redactor:
     def redact(self, text: str) -> str:
         text = storable(text)
         # Replacing one secret can bare the start of a token that touched it.
-        while (redacted := self._replace(text, len(text))) != text:
+        while (redacted := _marked(text, self._find(text, named.find(text)), len(text))) != text:
             text = redacted
         return text
 
     def redact_partial(self, text: str) -> str:
         """Redact all the text so far, holding back an end that could still become a secret."""
         text = storable(text)
-        shown = self._replace(text, min(self._unfinished(text), default=len(text)))
+        by_name = list(named.find(text))
+        limit = min(self._unfinished(text, by_name), default=len(text))
+        shown = _marked(text, self._find(text, by_name), limit)
         return self.redact(shown) if REDACTED in shown else shown
 
     def redact_command(self, words: Sequence[str]) -> str:
@@ -116,15 +118,12 @@ class Redactor:
         """Only configured and learned secrets count: random bytes can look like a token by chance."""
         return any(secret in text for secret in self._secrets)
 
-    def _replace(self, text: str, limit: int) -> str:
-        return _marked(text, self._find(text), limit)
-
-    def _find(self, text: str) -> Iterator[tuple[int, int]]:
+    def _find(self, text: str, by_name: Iterable[named.Found]) -> Iterator[tuple[int, int]]:
         yield from keys.find(text)
         yield from shapes.find(text)
         yield from manifests.find(text)
         yield from tables.find(text)
-        yield from (span for found in named.find(text) for span in found.spans)
+        yield from (span for found in by_name for span in found.spans)
         for secret in self._secrets:
             start = text.find(secret)
             while start >= 0:
@@ -133,10 +132,10 @@ class Redactor:
         # So that a secret which overlaps a mark merges with it.
         yield from (match.span() for match in _MARK.finditer(text))
 
-    def _unfinished(self, text: str) -> Iterator[int]:
+    def _unfinished(self, text: str, by_name: list[named.Found]) -> Iterator[int]:
         yield from keys.unfinished(text)
         yield from shapes.unfinished(text)
-        yield from named.unfinished(text)
+        yield from named.unfinished(text, by_name)
         yield from manifests.unfinished(text)
         yield from tables.unfinished(text)
         for secret in self._secrets:

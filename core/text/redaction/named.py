@@ -16,7 +16,7 @@ from core.text.redaction.values import CJK
 # A value is judged by this much text on either side, which keeps the time linear.
 _REACH = 200
 
-_NAME = re.compile(rf"(?:{names.PART_OF_A_NAME})(?:(?<=[a-z])[a-z\d_.-]{{0,80}})?", re.IGNORECASE)
+_NAME = re.compile(rf"(?:{names.PART_OF_A_NAME})(?:(?<=[a-z])[a-z\d_.-]{{0,80}})?")
 _NAME_START = regex.compile(r"(?r)(?:(?<!\\(?=[nrt]))[A-Za-z0-9_.-]){0,80}")
 _WORD_BEFORE = regex.compile(r"(?r)(?:[A-Za-z]+ ){1,2}")
 _LINE_START = re.compile(
@@ -73,8 +73,8 @@ class Found(NamedTuple):
 
 
 def find(text: str) -> Iterator[Found]:
-    position = 0
-    while part := _NAME.search(text, position):
+    position, lowered = 0, names.lowered(text)
+    while part := _NAME.search(lowered, position):
         position = part.end()
         if name := _name_at(text, part):
             for found in name.values():
@@ -82,11 +82,11 @@ def find(text: str) -> Iterator[Found]:
                 position = max([position, *(end for _, end in found.spans)])
 
 
-def unfinished(text: str) -> Iterator[int]:
+def unfinished(text: str, found: list[Found]) -> Iterator[int]:
     """Where values start that the rest of the last line could show to be secrets, or to be none."""
     last_line = text.rfind("\n") + 1
     recent = max(last_line, len(text) - _REACH)
-    for start, spans in find(text):
+    for start, spans in found:
         if start >= recent or (spans and spans[-1][1] > recent):
             yield max(start, last_line)
     if before_its_name := _OPEN_VALUE.search(text, max(len(text) - _REACH, 0)):

@@ -60,6 +60,11 @@ _BY_ENDING = [
 ]
 
 
+def lowered(text: str) -> str:
+    """Of the same length. Searching this is several times as fast as ignoring case."""
+    return text.replace("İ", "I").lower()
+
+
 @lru_cache(maxsize=4096)
 def secrecy(name: str) -> Secrecy:
     if not re.search(PART_OF_A_NAME, name, re.IGNORECASE):

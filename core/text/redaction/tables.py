@@ -27,6 +27,7 @@ _OPEN_QUOTE = re.compile(rf"(?<![^\s|,;]){_QUOTED}\Z")
 _HINT = re.compile(rf"{names.PART_OF_A_NAME}|value|setting|-\[ record ")
 _MARGIN = re.compile(rf"{MARGIN}(?:\+(?!-)|> )?")
 _INTRODUCTION = re.compile(r"(?:.*```|\A.*[:：] ?|\ufeff|# ?)?")
+_COULD_BE_HEADINGS = re.compile(r"[^:={]*?(?:[\t|│┃,;]|\S  +\S)| *\w+\s*$")
 _RULE = re.compile(rf"{MARGIN}[ |+:]*+[-=\u2500-\u257f][-=+|: \u2500-\u257f]{{2,}}+\r?$", re.MULTILINE)
 _RECORD = re.compile(r"-\[ RECORD \d+ \]")  # psql's expanded form: a name and its value on each line
 _COPY = re.compile(r"COPY \S+ \((.*)\) FROM stdin;")  # as pg_dump writes
@@ -108,7 +109,7 @@ def _lines(text: str) -> Iterator[tuple[_Table, int, list[Span]]]:
     """Each line under a secret heading: its table, its start, and its cells if it is a row."""
     if "\n" not in text:
         return
-    lowered = text.replace("İ", "I").lower()  # the one letter that would grow
+    lowered = names.lowered(text)
     table, at = None, 0
     while table or (hint := _HINT.search(lowered, at)):
         if not table and hint:
@@ -143,6 +144,8 @@ def _table(text: str, at: int, end: int) -> _Table | None:
     if copy := _COPY.match(text, start):
         headings = copy[1].replace('"', "").split(", ")
         return _Table("\t", headings, secrecy=dict(enumerate(map(_secrecy, headings))))
+    if not _COULD_BE_HEADINGS.match(text, start, end):
+        return None
     for delimiter in _CELLS:
         if delimiter.strip(" ") in text[start:end].replace("│", "|").replace("┃", "|"):
             if len(cells := _cells(text, start, delimiter)) > 1:
