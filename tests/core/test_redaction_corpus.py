@@ -9,36 +9,46 @@ from pathlib import Path
 
 import pytest
 
-from core.text.redaction import Redactor, blank_private_keys
+from core.text.redaction import Redactor, blank_likely_passwords, blank_private_keys
 
 REDACTOR = Redactor(())
 
 
-def samples(name):
+def sections(name):
+    """Each heading's samples, as one case: a case for each sample would cost more than its check."""
     text = (Path(__file__).parent / "redaction_corpus" / f"{name}.txt").read_text()
-    return [each.strip("\n") for each in text.split("\n\n") if not each.startswith("##")]
+    parts = [section.strip("\n").split("\n\n") for section in text.split("## ")]
+    return [pytest.param(samples, id=heading) for heading, *samples in parts if samples]
 
 
 def check(text, wanted, step=1):
     assert REDACTOR.redact(text) == wanted
     assert REDACTOR.redact(wanted) == wanted
     for size in range(0, len(text) + 1, step):
-        assert wanted.startswith(REDACTOR.redact_partial(text[:size]))
+        assert wanted.startswith(REDACTOR.redact_partial(text[:size])), text[:size]
 
 
-@pytest.mark.parametrize("sample", samples("secrets"))
-def test_a_secret_is_hidden_whole(sample):
-    text, wanted = re.sub("[«»]", "", sample), re.sub("«.*?»", "[redacted]", sample)
-    check(text, wanted)
-    saved_on_windows = f"start\n{text}\n\nend".replace("\n", "\r\n")
-    assert REDACTOR.redact(saved_on_windows) == f"start\n{wanted}\n\nend".replace("\n", "\r\n")
+@pytest.mark.parametrize("samples", sections("secrets"))
+def test_a_secret_is_hidden_whole(samples):
+    for sample in samples:
+        text, wanted = re.sub("[«»]", "", sample), re.sub("«.*?»", "[redacted]", sample)
+        check(text, wanted)
+        saved_on_windows, wanted = (f"start\n{each}\n\nend".replace("\n", "\r\n") for each in (text, wanted))
+        assert REDACTOR.redact(saved_on_windows) == wanted
 
 
-@pytest.mark.parametrize("sample", samples("evidence"))
-def test_evidence_is_kept(sample):
-    for text in (sample, *sample.splitlines()):
-        assert REDACTOR.redact(text) == text
-    check(sample, sample, step=7)
+@pytest.mark.parametrize("samples", sections("evidence"))
+def test_evidence_is_kept(samples):
+    for sample in samples:
+        for line in sample.splitlines():
+            assert REDACTOR.redact(line) == line
+        check(sample, sample, step=7)
+
+
+def test_a_value_that_looks_like_a_password_is_hidden_under_any_name():
+    assert blank_likely_passwords("login=Tr0ub4dor&3 Made_up-2024") == "login=[redacted] [redacted]"
+    kept = "-Xmx2048m -XX:+UseZGC2024 2048Mi TLSv1.3 en_US.UTF-8 2026-01-01T10:00:00Z api-7d9f8c6b5d-x2x9z"
+    assert blank_likely_passwords(kept) == kept
 
 
 def test_prose_streams_without_waiting_for_its_line_to_end():

@@ -13,7 +13,7 @@ from adapters.environments.tools.excerpts import Excerpt
 from adapters.environments.tools.text import size
 from adapters.environments.tools.tool import ToolFailed, Workspace
 from core.text import decoding
-from core.text.redaction import blank_private_keys
+from core.text.redaction import blank_by_context, blank_private_keys
 from core.text.terminal import as_shown
 
 BLOCK = 256 * 1024
@@ -39,17 +39,19 @@ class Block:
 
     text: str
     before: str  # the end of the lines before it, where a private key may have begun
+    top: str  # the file's first lines, where `before` lacks them: they may be a table's heading
 
     @property
     def line_count(self) -> int:
         return self.text.count("\n") + 1
 
     def lines(self) -> list[Excerpt]:
-        """With private keys blanked, so that no choice of lines can show a part of one."""
+        """With secrets that span lines blanked, so that no choice of lines can show a part of one."""
         source, start, lines = self.before + self.text, 0, []
         # Too slow for every block. A key that lacks both ends is found when an excerpt is redacted.
         if any(mark in source for mark in _KEY_MARKS):
             source = blank_private_keys(source)
+        source = blank_by_context(self.top + source).split("\n", self.top.count("\n"))[-1]
         for line in source.split("\n"):
             lines.append(Excerpt(source, start, start + len(line)))
             start += len(line) + 1
@@ -72,6 +74,7 @@ class TextFile:
         if self.encoding.startswith("utf-16") and not decoding.decode(head).encoding.startswith("utf-16"):
             self._require_utf16(head)
         self._require_text(head)
+        self._top = "\n".join([*as_shown(decoding.decode(head, self.encoding).text).split("\n")[:3], ""])
         if not self.is_compressed:
             file.seek(max(self._length - _SAMPLE, 0) // 2 * 2)
             self._require_text(file.read(_SAMPLE))
@@ -94,7 +97,7 @@ class TextFile:
     def blocks(self, last_bytes: int | None = None) -> Iterator[Block]:
         before = ""
         for text in self._whole_lines(self._last(last_bytes) if last_bytes else self._chunks(BLOCK)):
-            yield Block(text, before)
+            yield Block(text, before, self._top if self.skipped or len(before) == _KEY_CHARS else "")
             before = f"{before}{text[-_KEY_CHARS:]}\n"[-_KEY_CHARS:]
 
     def _require_utf16(self, head: bytes) -> None:

@@ -38,7 +38,7 @@ def blank_likely_passwords(value: str) -> str:
     """For a variable's value or an argument, whose name need not say that it is a secret."""
 
     def blank(word: regex.Match[str]) -> str:
-        is_setting = word[0].startswith(("-", "+")) or regex.match(r"\d{4}-\d\d|\d+[KMGT]i?B?$", word[0])
+        is_setting = word[0].startswith(("-", "+"))  # as in -Xmx512m and -XX:+UseG1GC
         return REDACTED if values.looks_like_a_password(word[0]) and not is_setting else word[0]
 
     return _WORD.sub(blank, value)

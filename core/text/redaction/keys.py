@@ -51,7 +51,7 @@ def find(text: str) -> Iterator[Span]:
 
 def unfinished(text: str) -> Iterator[int]:
     """Where lines start that the next ones could show to be a key's, or a certificate's."""
-    if (word := _WORD_SO_FAR.match(text)) and regex.search(r".[A-Z+]", word[0]):
+    if (word := _WORD_SO_FAR.match(text)) and re.search(r".[A-Z+]", word[0]):
         yield word.start()
     for block in _blocks(text):
         if block.private is None and _is_near(text, block.end, len(text), breaks=3):
@@ -112,7 +112,7 @@ def _is_random(word: str) -> bool:
 
 def _is_wrapped_like_a_key(text: str, lines: list[Span]) -> bool:
     for start, end in lines:
-        line = regex.sub(r"\\u....|\\/", "/", text[start:end]).removeprefix("+" if (end - start) % 2 else "")
+        line = re.sub(r"\\u....|\\/", "/", text[start:end]).removeprefix("+" if (end - start) % 2 else "")
         if len(line) in _WIDTHS and not _NAMED_HASH.match(text, start):
             return len(lines) > 1 or bool(_ENDS_LINE.match(text, end) or _next_short_line(text, end, True))
     return False

@@ -16,7 +16,7 @@ _YAML_LINE = re.compile(
     r"(?m)^(?:(?:[\w./-]{1,150}[:-])?\d{1,9}(?:[:-]| ?\|)| {0,6}\d{1,9}\t|.*```(?=\w+:))?"  # a margin
     r"(?P<indent>[ +-]*+)(?P<content>(?:[\"']?(?P<key>[\w./-]++)[\"']?:(?: +|(?=\r?$)))?(?P<value>[^\r\n]*))"
 )
-_SCALAR = re.compile(r"""(?:[|>][-+\d]*\s*$|#.*)|(["']?)(?P<value>.*?)\1(?: #.*| |```)?$""")
+_SCALAR = re.compile(r"""(?:[|>][-+\d]*\s*$|#.*|["']$)|(["']?)(?P<value>.*?)\1(?: #.*| |```)?$""")
 _FLOW_VALUE = re.compile(r""": *(?:"([^"]*)"|'([^']*)'|([^,}]+))""")
 _JSON_DATA = re.compile(r'ata(?:\\*"\s*:|:\\+n)')
 _JSON_PART = re.compile(
@@ -45,6 +45,8 @@ class _Mapping:
 
 
 def find(text: str) -> Iterator[Span]:
+    if "Secret" not in text and "apiVersion" not in text:
+        return
     for owner, (start, end) in list(_data(text)):  # all of it first, since the kind may come last
         value = text[start:end]
         is_cut_off = not owner.kind and owner.fields.get("apiVersion") == "v1" and _is_encoded(value)
@@ -56,8 +58,8 @@ def unfinished(text: str) -> Iterator[int]:
     """Where values start whose object's kind, or whose own end, has yet to come."""
     last_line = text.rfind("\n") + 1
     for owner, (start, _) in list(_data(text)):
-        is_undecided = owner.is_open and "other" not in owner.fields and not owner.kind
-        if is_undecided or (owner.is_open and owner.kind == "Secret" and start >= last_line):
+        is_undecided = not owner.kind and ("apiVersion" in owner.fields or "other" not in owner.fields)
+        if owner.is_open and (is_undecided or (owner.kind == "Secret" and start >= last_line)):
             yield start
 
 
@@ -87,6 +89,8 @@ def _in_yaml(text: str) -> Iterator[tuple[_Mapping, Span]]:
         while mapping.parent and mapping.indent > (-1 if is_document_end else indent - starts_an_item):
             mapping.is_open, mapping = False, mapping.parent
         if line["key"]:
+            if mapping.indent == indent and line["key"] in mapping.fields.keys() & {"apiVersion", "kind"}:
+                mapping.is_open, mapping = False, mapping.parent or mapping  # the next one, with no "---"
             if mapping.indent < indent:
                 mapping = _Mapping(mapping, indent)
             value, entries = line["value"].partition("#")[0].strip("\"'` "), 0

@@ -61,7 +61,9 @@ _FIELD_END = re.compile(rf"[;\r\n{CJK}]| \w+=")
 _COOKIES_END = re.compile(rf"(?i)[\r\n{CJK}]|; *(?:path|expires|domain|max-age|httponly|secure|samesite)\b")
 _A_COMMAND = re.compile(r"\s(?:--?[a-z]|\.?/|[|<>(\[\\]|&&)|;\s")
 _IN_SELECTOR = re.compile(rf"\{{ ?(?:[\w.]+(?:=~?|![=~]){_QUOTE}[^\"']*[\"'], ?)*$")
-_LABEL_VALUE = re.compile(rf"={_QUOTE}[A-Za-z][a-z]{{1,14}}(?:[-_./A-Z](?:[a-z]{{2,14}}|v\d)){{0,2}}{_QUOTE} ?[,}}]")
+_LABEL_VALUE = re.compile(
+    rf"={_QUOTE}[A-Za-z][a-z]{{1,14}}(?:[-_./A-Z](?:[a-z]{{2,14}}|v\d)){{0,2}}{_QUOTE} ?[,}}]"
+)
 _ANOTHER_PAIR = re.compile(r"\s[\w.-]+(?:=|: )")
 
 
@@ -166,7 +168,11 @@ class _Name:
             return nothing  # a file's name before an error
         if sign == ":" and (self.name == "PASS" or re.search(r"(?i)(?:unexpected|illegal) $", before)):
             return nothing
-        if self.secrecy < Secrecy.CERTAIN and _LABEL_VALUE.match(text, self.end) and _IN_SELECTOR.search(before):
+        if (
+            self.secrecy < Secrecy.CERTAIN
+            and _LABEL_VALUE.match(text, self.end)
+            and _IN_SELECTOR.search(before)
+        ):
             return nothing  # a plain word in PromQL or LogQL, as in {token="service"}
         if sign == "=" and separator["gap"] and not self._starts_line:
             return nothing

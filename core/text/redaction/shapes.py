@@ -200,7 +200,11 @@ def find(text: str) -> Iterator[tuple[int, int]]:
             secret = match["secret"]
             if len(match[0]) < 16 and values.is_among_bytes(text, match.start()):
                 continue
-            if values.is_secret(secret, Secrecy.CERTAIN) or secret.isalnum() or values.looks_like_a_password(secret):
+            if (
+                values.is_secret(secret, Secrecy.CERTAIN)
+                or secret.isalnum()
+                or values.looks_like_a_password(secret)
+            ):
                 yield match.span("secret")
 
 

@@ -23,11 +23,16 @@ _CELLS = {
     },
     _ALIGNED: re.compile(r" *+((?:[^ \r\n]| (?=\S))*+)(  +(?=\S))?"),
 }
+_WRAPPED = re.compile(r"(?s)([\"'`]|\*\*).*\1")
 _OPEN_QUOTE = re.compile(rf"(?<![^\s|,;]){_QUOTED}\Z")
 _HINT = re.compile(rf"{names.PART_OF_A_NAME}|value|setting|-\[ record ")
 _MARGIN = re.compile(rf"{MARGIN}(?:\+(?!-)|> )?")
-_INTRODUCTION = re.compile(r"(?:.*```|\A.*[:：] ?|\ufeff|# ?)?")
-_COULD_BE_HEADINGS = re.compile(r"[^:={]*?(?:[\t|│┃,;]|\S  +\S)| *\w+\s*$")
+_INTRODUCTION = re.compile(r"(?:.{0,200}```|\A.{0,200}[:：] ?|\ufeff|# ?)?")
+# A quick test of a lowered line: cells or one word, where a setting or a log's line has a sign first.
+_MAY_BE_HEADING = re.compile(
+    rf"(?m)^{MARGIN}{_INTRODUCTION.pattern}"
+    r"(?=[^:={\n]{0,200}?(?:[\t|│┃,;]|\S  ++\S)| {0,80}+\w++ *+\r?$|-\[ record |copy )"
+)
 _RULE = re.compile(rf"{MARGIN}[ |+:]*+[-=\u2500-\u257f][-=+|: \u2500-\u257f]{{2,}}+\r?$", re.MULTILINE)
 _RECORD = re.compile(r"-\[ RECORD \d+ \]")  # psql's expanded form: a name and its value on each line
 _COPY = re.compile(r"COPY \S+ \((.*)\) FROM stdin;")  # as pg_dump writes
@@ -45,10 +50,21 @@ class _Table:
     delimiter: str
     headings: list[str]
     starts: list[int] = field(default_factory=list)  # of the headings, in their line
-    secrecy: dict[int, Secrecy] = field(default_factory=dict)
-    pair: tuple[int, int] | None = None  # the columns of a setting's name and of its value
     has_margin: bool = False
     other_lines: int = 0  # since its last row
+
+    def __post_init__(self) -> None:
+        named = {n: each for n, each in enumerate(self.headings) if _is_name(each)}
+        self.secrecy = {n: level for n, each in named.items() if (level := _secrecy(each))}
+        for n in self.secrecy:
+            if named[n] in ("Pass", "PASS") and not _has_usual_heading(self.headings):  # a test's result
+                self.secrecy[n] = Secrecy.POSSIBLE
+        # In a table of settings, the columns of a setting's name and of its value.
+        self.pair: tuple[int, int] | None = None
+        keys = [n for n, each in named.items() if _NAMES_A_ROW.fullmatch(each)]
+        if keys and (held := [n for n in named if n > keys[0] and _HOLDS_A_VALUE.fullmatch(named[n])]):
+            self.pair = max(n for n in keys if n < held[0]), held[0]
+            self.secrecy.pop(self.pair[0], None)
 
     def row(self, text: str, at: int) -> list[Span]:
         """The cells of the row that starts there, if one does."""
@@ -111,9 +127,13 @@ def _lines(text: str) -> Iterator[tuple[_Table, int, list[Span]]]:
         return
     lowered = names.lowered(text)
     table, at = None, 0
-    while table or (hint := _HINT.search(lowered, at)):
-        if not table and hint:
-            at = text.rfind("\n", 0, hint.start()) + 1
+    if not _HINT.search(lowered):
+        return
+    while True:
+        if not table:
+            if not (heading := _MAY_BE_HEADING.search(lowered, at)):
+                return
+            at = heading.start()
         cells = []
         if table:
             cells = table.row(text, at)
@@ -122,8 +142,12 @@ def _lines(text: str) -> Iterator[tuple[_Table, int, list[Span]]]:
             yield table, at, cells
         if (end := text.find("\n", cells[-1][1] if cells else at)) < 0:
             return
-        if end - at < _LONGEST_HEADING and _HINT.search(lowered, at, end):
-            table = _table(text, at, end) or table
+        is_worth_a_look = end - at < _LONGEST_HEADING and _HINT.search(lowered, at, end)
+        if is_worth_a_look and _MAY_BE_HEADING.match(lowered, at) and (new := _table(text, at, end)):
+            if table and len(cells) == len(new.headings) == len(table.headings):
+                # It may as well be a row, so the columns above stay secret.
+                new.secrecy, new.pair = new.secrecy | table.secrecy, new.pair or table.pair
+            table = new
         if table and table.other_lines and _ends(table, text, at):
             table = None
         at = end + 1
@@ -139,29 +163,18 @@ def _table(text: str, at: int, end: int) -> _Table | None:
     """The table that the line is the heading of, if it can hold secrets."""
     after_margin = _end(_MARGIN, text, at)
     start = _end(_INTRODUCTION, text, after_margin)
-    if _RECORD.match(text, start):
-        return _Table(" | ", ["name", "value"], pair=(0, 1), has_margin=after_margin > at)
-    if copy := _COPY.match(text, start):
-        headings = copy[1].replace('"', "").split(", ")
-        return _Table("\t", headings, secrecy=dict(enumerate(map(_secrecy, headings))))
-    if not _COULD_BE_HEADINGS.match(text, start, end):
-        return None
-    for delimiter in _CELLS:
-        if delimiter.strip(" ") in text[start:end].replace("│", "|").replace("┃", "|"):
-            if len(cells := _cells(text, start, delimiter)) > 1:
-                break
+    line = text[start:end].replace("│", "|").replace("┃", "|")
+    if _RECORD.match(line):
+        return _Table(" | ", ["name", "value"], has_margin=after_margin > at)
+    if copy := _COPY.match(line):
+        return _Table("\t", copy[1].replace('"', "").split(", "))
+    for delimiter in _CELLS:  # the last is also that of a single column
+        if delimiter.strip(" ") in line and len(cells := _cells(text, start, delimiter)) > 1:
+            break
     headings = [text[left:right] for left, right in cells]
-    named = {n: each for n, each in enumerate(headings) if _is_name(each)}
-    if len(named) < len(headings) * 2 / 3:
+    if sum(map(_is_name, headings)) < len(headings) * 2 / 3:
         return None
     table = _Table(delimiter, headings, [left - at for left, _ in cells], has_margin=after_margin > at)
-    table.secrecy = {n: level for n, each in named.items() if (level := _secrecy(each))}
-    if not _has_usual_heading(headings):  # then "Pass" is a test's result
-        table.secrecy |= {n: Secrecy.POSSIBLE for n, each in named.items() if each in ("Pass", "PASS")}
-    keys = [n for n, each in named.items() if _NAMES_A_ROW.fullmatch(each)]
-    if keys and (held := [n for n in named if n > keys[0] and _HOLDS_A_VALUE.fullmatch(named[n])]):
-        table.pair = max(n for n in keys if n < held[0]), held[0]
-        table.secrecy.pop(table.pair[0], None)
     if not table.secrecy and not table.pair:
         return None
     follows_a_row = at and len(table.row(text, text.rfind("\n", 0, at - 1) + 1)) == len(headings)
@@ -171,7 +184,6 @@ def _table(text: str, at: int, end: int) -> _Table | None:
         table.secrecy = dict.fromkeys(table.secrecy, Secrecy.POSSIBLE)
         return table if headings[0].isupper() or (headings[0].isalpha() and not follows_a_row) else None
     # Without a rule under it, the line may be a sentence, code, or a row that holds the word "password".
-    line = text[start:end]
     if delimiter in ",;" and f"{delimiter} " in line and (" " in "".join(headings) or not all(headings)):
         return None
     is_odd = delimiter == " | " or ", " in line or (delimiter == _ALIGNED and not line.isupper())
@@ -185,7 +197,7 @@ def _cells(text: str, at: int, delimiter: str) -> list[Span]:
     while cell := _CELLS[delimiter].match(text, at):
         value = cell[1].strip().removesuffix("```")
         start = cell.start(1) + cell[1].find(value)
-        wrapped = re.fullmatch(r"(?s)([\"'`]|\*\*).*\1", value)
+        wrapped = _WRAPPED.fullmatch(value)
         mark = len(wrapped[1]) if wrapped else 0
         cells.append((start + mark, start + len(value) - mark))
         if not cell[2]:

@@ -123,6 +123,8 @@ def changes(shop, **inquiry):
         ({"env": [{"name": "POOL", "value": "5"}]}, "env POOL 50 → 5"),
         ({"env": [{"name": "DB_PASSWORD", "value": "hunter2new"}]}, "env DB_PASSWORD changed"),
         ({"env": [{"name": "OSS_SK", "value": "hunter2newQ7xK9mZ4pL8"}]}, "env OSS_SK set to [redacted]"),
+        ({"env": [{"name": "DB_LOGIN", "value": "hunter2!New"}]}, "env DB_LOGIN set to [redacted]"),
+        ({"env": [{"name": "GIT_SHA", "value": "9f3a" * 10}]}, "env GIT_SHA set to " + "9f3a" * 10),
         ({"env": [{"name": "DB", "value": "mysql://u:hunter2new@db/x"}]}, "env DB set to mysql://u:"),
         (
             {"env": [{"name": "POOL", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}}]},

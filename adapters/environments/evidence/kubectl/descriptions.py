@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from core.runtime.network import Json
-from core.text.redaction import REDACTED, Redactor, names
+from core.text.redaction import REDACTED, Redactor, blank_likely_passwords, names
 
 _SHAPES = Redactor(())
 _RANDOM = re.compile(r"\b(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])[A-Za-z0-9]{24,}[\w+/=-]*", re.ASCII)
@@ -55,7 +55,8 @@ def _shortened(value: Any) -> Any:
     }
     if "command" in kept or "args" in kept:  # as one line, so that a flag stays beside its value
         label = "command" if "command" in kept else "args"
-        kept[label] = _SHAPES.redact_command([*kept.pop("command", ()), *kept.pop("args", ())])
+        words = [*kept.pop("command", ()), *kept.pop("args", ())]
+        kept[label] = blank_likely_passwords(_SHAPES.redact_command(words))
     return {
         key: kept[key] for key in sorted(kept, key=lambda key: key not in ("kind", "name")) if kept[key] != []
     }
@@ -88,7 +89,7 @@ def _variable(variable: Json) -> Json | str:
         return (
             f"{variable['name']} is from {reference.get('fieldPath') or reference.get('resource') or source}"
         )
-    return {variable["name"]: variable.get("value", "")}
+    return {variable["name"]: blank_likely_passwords(_SHAPES.redact(variable.get("value", "")))}
 
 
 def _condition(condition: Json) -> str:

@@ -20,7 +20,7 @@ from adapters.environments.evidence.cluster.triage.quotes import shorten
 from adapters.environments.evidence.cluster.triage.snapshot import Snapshot, Workload
 from core.contracts.changes import WEIGHT, period
 from core.contracts.findings import Finding
-from core.text.redaction import REDACTED, Redactor
+from core.text.redaction import REDACTED, Redactor, blank_likely_passwords
 from core.text.redaction.names import secrecy
 from core.text.redaction.values import looks_generated
 
@@ -29,6 +29,8 @@ _RESTARTED = "annotations.kubectl.kubernetes.io/restartedAt"
 _GENERATED = ("pod-template-hash", "controller-revision-hash")
 _WORD = re.compile(r"[\w+/-]+")
 _KEY = re.compile(r"[A-Za-z\d+/]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_NAMES_A_COMMIT = re.compile(r"(?i)(?:sha|commit(?:_id|_hash)?|revision|version|release|digest)$")
+_HASH = re.compile(r"(?:sha256:)?[\da-f]+")
 
 Field = tuple[str, str]  # a container's name, or none for the pod, and a path
 
@@ -126,7 +128,8 @@ def _change(snapshot: Snapshot, label: str, old: Any, new: Any) -> str:
     # Annotations can hold whole files, and headers a token under any name.
     if "annotations." in label or "httpHeaders" in label or ("env " in label and secrecy(name)):
         return snapshot.say("field_added" if old is None else "field_changed", field=label)
-    if "env " in label or label.endswith("command"):
+    is_commit = _NAMES_A_COMMIT.search(name) and all(_HASH.fullmatch(str(each)) for each in (old or new, new))
+    if ("env " in label and not is_commit) or label.endswith("command"):
         old, new = _without_keys(old), _without_keys(new)
     if old is None:
         return snapshot.say("field_set", field=label, new=_shown(new))
@@ -148,7 +151,7 @@ def _without_keys(value: Any) -> Any:
         return [_without_keys(each) for each in value]
     if not isinstance(value, str):
         return value
-    text = Redactor(()).redact(value)
+    text = blank_likely_passwords(Redactor(()).redact(value))
     return _WORD.sub(lambda w: REDACTED if any(map(looks_generated, _KEY.findall(w[0]))) else w[0], text)
 
 
