@@ -100,7 +100,7 @@ class _Table:
         is_subject = heading.istitle() and level < Secrecy.CERTAIN and not any(self.headings[:column])
         if (is_subject or heading in ("Secret", "SECRET")) and values.is_resource_name(value):
             return False
-        if level is Secrecy.CERTAIN and " " not in value and values.looks_like_a_password(value):
+        if level is Secrecy.CERTAIN and values.looks_like_a_password(value):
             return True
         return len(value) > 1 and values.is_secret(value, level)
 
@@ -134,7 +134,7 @@ def _lines(text: str) -> Iterator[tuple[_Table, int, list[Span]]]:
             if not (heading := _MAY_BE_HEADING.search(lowered, at)):
                 return
             at = heading.start()
-        cells = []
+        cells: list[Span] = []
         if table:
             cells = table.row(text, at)
             if cells or not _RULE.match(text, at):

@@ -130,7 +130,7 @@ def looks_like_a_password(value: str) -> bool:
     """Mixed case with digits or signs, unlike a hash, an id, a version or the name of a pod."""
     is_mixed = re.search("[a-z]", value) and re.search("[A-Z]", value)
     has_more = re.search(r"\d.*\d|[A-Za-z\d][!@#$%^&*]|\d[a-z]", value)
-    return bool(is_mixed and has_more) and len(value) >= 8 and not is_stand_in(value)
+    return bool(is_mixed and has_more) and len(value) >= 8 and not re.search(r"\s|^\$[{(]|^\{\{", value)
 
 
 def is_resource_name(value: str) -> bool:
