@@ -1,8 +1,8 @@
 // The frame around every signed-in page. On a phone, its sidebar is a drawer.
 
-import "./panels/sessions.js";
 import { closeOnBack, forgetOnBack } from "./back.js";
 import { byId, isComposing } from "./page.js";
+import * as sessions from "./panels/sessions.js";
 
 const closeDrawer = () => showDrawer(false);
 
@@ -11,6 +11,7 @@ function showDrawer(open) {
   document.body.classList.toggle("drawer", open);
   byId("content").inert = open;
   byId(open ? "close-sidebar" : "open-sidebar").focus();
+  if (open) sessions.refresh();
 }
 
 byId("open-sidebar").addEventListener("click", () => showDrawer(true));

@@ -44,6 +44,11 @@ function draw({ sessions, more, archived }) {
 
 export const refresh = poll(POLL_MS, read, draw, (error) => (byId("no-sessions").textContent = error.message));
 
+const refreshSoon = debounced(refresh);
+
+/** For a burst of changes. A closed drawer catches up when it opens. */
+export const refreshIfShown = () => form.offsetParent && refreshSoon();
+
 function newRow({ session_id }) {
   const pin = () => api("session/pin", { session_id, pinned: !row.session.pinned }).then(refresh, report);
   const actions = [iconButton("pin", "", pin), iconButton("archive", "", () => toggleArchived(row.session, refresh).catch(report))];
@@ -86,8 +91,6 @@ function showFilter() {
   byId("filter").classList.toggle("marked", ["scope", "status", "recent", "waiting"].some((name) => wanted[name] !== DEFAULTS[name]));
   byId("filter-teams").hidden = wanted.scope !== "team" || !form.elements.teams;
 }
-
-const refreshSoon = debounced(refresh);
 
 function filterChanged() {
   const values = new FormData(form);

@@ -38,7 +38,7 @@ onUpdate(({ session: { access, title, state, unread, pinned, archived, standing_
   page.dataset.access = access;
   if (isFirst && document.activeElement === document.body) composer.focus();
   const line = JSON.stringify([title, state, unread, pinned, archived, standing_tasks, open_asks, question]);
-  if (!isFirst && line !== listed) sessions.refresh();
+  if (!isFirst && line !== listed) sessions.refreshIfShown();
   listed = line;
 });
 
