@@ -20,6 +20,7 @@ SKIP_GUARD = """{
       ? queueMicrotask(() => work(...given))
       : later(work, ms, ...given);
 }"""
+FITS = "[...document.querySelectorAll('html, .scrolls')].every(n => n.scrollWidth <= n.clientWidth)"
 
 on_a_desktop = pytest.mark.parametrize("context", ["desktop"], indirect=True)
 # For a test that changes its context for good, as a clock, an init script or a service worker does.
@@ -74,6 +75,4 @@ async def choose(page, action):
 
 async def fits(page):
     """Nothing scrolls sideways."""
-    return await page.locator("html, .scrolls").evaluate_all(
-        "all => all.every(n => n.scrollWidth <= n.clientWidth)"
-    )
+    return await page.evaluate(FITS)

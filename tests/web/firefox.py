@@ -11,7 +11,7 @@ from marionette_driver import By, Wait
 from marionette_driver.errors import StaleElementException
 from marionette_driver.marionette import Marionette
 
-from tests.web.browser import SKIP_GUARD
+from tests.web.browser import FITS, SKIP_GUARD
 
 FIREFOX = "firefox-esr"
 WAIT_SECONDS = 30
@@ -63,8 +63,7 @@ class Page:
 
     def fits(self):
         """Nothing scrolls sideways."""
-        boxes = "[...document.querySelectorAll('html, .scrolls')]"
-        return self.run(f"return {boxes}.every(n => n.scrollWidth <= n.clientWidth)")
+        return self.run(f"return {FITS}")
 
     def set_width(self, pixels):
         """Of the page, since a window cannot be as narrow as a phone."""

@@ -29,8 +29,9 @@ from tests.web.site import Site
 pytestmark = without_a_chat
 
 HAND_OVER = """(box, [kind, files]) => {
-  const data = new DataTransfer();
-  for (const [name, size] of files) data.items.add(new File(["x".repeat(size)], name));
+  const [data, megabyte] = [new DataTransfer(), new Blob(["x".repeat(1 << 20)])];
+  const parts = (size) => [...Array(size >> 20).fill(megabyte), megabyte.slice(0, size % (1 << 20))];
+  for (const [name, size] of files) data.items.add(new File(parts(size), name));
   const given = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
   box.dispatchEvent(new (kind === "paste" ? ClipboardEvent : DragEvent)(kind, given));
 }"""
@@ -67,7 +68,9 @@ async def test_tasks_and_a_subagent_from_their_rows_to_a_share_link(page, world,
     await expect(page.locator(".answer").last).to_contain_text("Woken.")
     await expect(page.locator(".news")).to_contain_text("Command finished")
     await expect(page.locator(".message")).to_have_count(1)
+    await page.click("#open-sidebar")
     await expect(page.locator("#sessions .standing")).to_have_attribute("aria-label", "Background tasks: 1")
+    await page.click("#close-sidebar")
 
     await page.locator(".task-row").first.click()
     await expect(side.locator(".standing h3")).to_have_text(MARKUP)

@@ -12,9 +12,10 @@ from core.contracts.status_pages import Announcement, Draft, PageFailed, PageUns
 from core.features.status_pages import publishing, records
 from core.features.status_pages.tables import DraftRow
 from core.store.tables import Session
+from tests.api.client import Client
 from tests.standins.model import Call, Calls, Say
 from tests.standins.statuspage import StatuspageStandin
-from tests.web.browser import button, fits, own_context, say, visit, without_a_chat
+from tests.web.browser import button, fits, own_context, say, set_cookie, visit, without_a_chat
 from tests.web.conftest import MEMBERS
 from tests.web.site import Site
 
@@ -176,9 +177,8 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
 async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world, monkeypatch):
     async with StatuspageStandin() as service:
         await world.start(members=MEMBERS, status_pages={"acme": service.config()})
-        await visit(page, world)
-        await say(page, "/help")
-        await expect(page.locator(".notice")).to_be_visible()
+        await set_cookie(page, world)
+        await Client(world, "api").new()
         site, slow = Site(world), asyncio.Event()
         post = {
             "title": "Slow",

@@ -7,7 +7,18 @@ from playwright.async_api import expect
 
 from core.console import reading
 from tests.standins.model import Call, Calls, Say
-from tests.web.browser import MARKUP, button, choose, fits, on_a_desktop, say, sign_in, visit, without_a_chat
+from tests.web.browser import (
+    MARKUP,
+    button,
+    choose,
+    fits,
+    on_a_desktop,
+    say,
+    set_cookie,
+    sign_in,
+    visit,
+    without_a_chat,
+)
 from tests.web.site import Site
 
 pytestmark = without_a_chat
@@ -147,7 +158,7 @@ async def test_what_was_being_written_outlasts_a_sign_in_that_ends(page, world, 
     await button(page, "Try again").click()
     await expect(page.get_by_text("kept in this tab")).to_be_visible()
 
-    await visit(await page.context.new_page(), world)
+    await set_cookie(page, world)  # as another tab would
     await page.evaluate("dispatchEvent(new Event('focus'))")
     await expect(page.locator("#text")).to_have_value("half a thought")
     await expect(page.locator("[data-state=not_sent]")).to_contain_text("Trying again is safe")
