@@ -57,7 +57,7 @@ async def test_each_kind_is_answered_by_button_and_its_card_says_who_answered_wh
         assert answer in result
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)  # the others here run with threads
 async def test_several_asks_are_open_at_once(world):
     await start(world)
     first, second = question("choice"), question("choice", options=["eu", "us"])

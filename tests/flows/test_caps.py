@@ -24,9 +24,10 @@ async def test_a_model_that_never_ends_is_made_to_sum_up(world, limits, named, r
 
 async def test_a_model_that_hangs_meets_the_time_limit_and_keeps_what_it_said(world, monkeypatch):
     def nearly_up_after_two_results(turn, now, worked=Turn.worked_seconds):
-        return worked(turn, now) + 59 * (len(turn.results) == 2)
+        return worked(turn, now) + 59.5 * (len(turn.results) == 2)
 
     monkeypatch.setattr(Turn, "worked_seconds", nearly_up_after_two_results)
+    monkeypatch.setattr("core.agent.worker.SUM_UP_SHARE", 0.001)  # it hangs then too
     await world.start(limits={"turn_seconds": 60})
     look = Call("list_files")
     await world.ask(look, Calls([look], text=(finding := word())), Say(word(), delay=600))

@@ -22,7 +22,6 @@ from tests.api.client import Client, start
 from tests.flows import asking
 from tests.flows.test_tasks import background, monitor
 from tests.gateway import Gateway
-from tests.postgresql import postgresql
 from tests.standins.base import eventually, until
 from tests.standins.model import Call, Say
 from tests.upkeep.admin import rows
@@ -202,23 +201,26 @@ async def test_another_secret_key_is_named_and_a_message_that_nobody_tends_is_an
 
 
 @pytest.mark.parametrize("world", ["wecom"], indirect=True)
-async def test_while_the_database_is_down_senders_are_told_and_work_resumes_by_itself(world, gate):
-    with postgresql() as server:
-        gateway = await world.start(database_url=server.url())
-        await world.ask(gate.call, Say(done := word()))
-        await gate.reached()
-        await asyncio.to_thread(server.stop)
+async def test_while_the_database_is_down_senders_are_told_and_work_resumes_by_itself(
+    world, gate, database_server, database_url
+):
+    gateway = await world.start(database_url=database_url)
+    await world.ask(gate.call, Say(done := word()))
+    await gate.reached()
+    await asyncio.to_thread(database_server.stop)
+    try:
         gate.open()
         world.im.faults += ["server_error"] * 2  # one for each of the two notices
         await world.ask(Say("unsaved"), chat="other")
         await world.seen("could not save")
         status, state = await readiness(gateway)
         assert status == 503 and state["platforms"]["wecom"]["connected"]
-        await asyncio.to_thread(server.start)
-        await world.ask(Say(later := word()), chat="other")
-        await world.seen_once(done, 60)
-        await world.seen_once(later, 60)
-        assert (await readiness(gateway))[0] == 200 and not world.showing("unsaved")
-        await gateway.stop()
-        # A call that met the outage is retried for good, so the server must stay until it is through.
-        await until(lambda: not any("dbos-executor" in each.name for each in threading.enumerate()), 90)
+    finally:
+        await asyncio.to_thread(database_server.start)
+    await world.ask(Say(later := word()), chat="other")
+    await world.seen_once(done, 60)
+    await world.seen_once(later, 60)
+    assert (await readiness(gateway))[0] == 200 and not world.showing("unsaved")
+    await gateway.stop()
+    # A call that met the outage is retried for good, so the server must stay until it is through.
+    await until(lambda: not any("dbos-executor" in each.name for each in threading.enumerate()), 90)

@@ -18,6 +18,7 @@ from tests.adapters.test_bash import bash, local
 from tests.adapters.test_runner import Rig, online
 from tests.flows import asking
 from tests.flows.test_tasks import WOKEN, background, monitor
+from tests.standins.base import eventually
 from tests.standins.model import Call, Say
 from tests.world import word
 
@@ -66,31 +67,35 @@ def test_a_kubernetes_secret_waits_for_its_kind():
     assert "bWF" in redactor.redact_partial(text.replace("Secret", "ConfigMap"))
 
 
-async def test_output_reaches_tasks_and_the_agent_and_outlasts_kill_9(world):
-    await asking.start(world, child=True, local={"allow": ["bash job"]})
-    job = "seq 100000; echo password=Madeup-4711x; echo step 7zq; until [ -e go ]; do sleep 0.1; done"
-    (world.folder / "local" / "job").write_text(job)
+async def test_output_is_read_live_and_after_kill_9_the_command_is_lost_but_not_its_output_or_a_monitor(
+    world,
+):
+    async def is_listed():
+        return "step 7zq" in await world.command("/tasks", reply_to=said)
+
+    await asking.start(world, child=True, local={"allow": ["bash job", "test -e go"]})
+    job = "echo x >> ran; seq 100000; echo password=Madeup-4711x; echo step 7zq"
+    (world.folder / "local" / "job").write_text(f"{job}; until [ -e go ]; do sleep 0.1; done")
     try:
-        said = await world.ask(background("bash job"), Say(done := word()))
+        said = await world.ask(background("bash job"), monitor(command="test -e go"), Say(done := word()))
         await world.seen(done)
         assert "task_output" not in str(world.model.requests[0]["tools"])
-        async with asyncio.timeout(30):
-            while "step 7zq" not in await world.command("/tasks", reply_to=said):
-                await asyncio.sleep(0.3)
+        await eventually(is_listed)
         tail = await world.command("／tasks ＃1", reply_to=said)
         assert "100000" in tail and "password=[redacted]" in tail and "only the end" in tail
         await world.ask(Call("task_output", {}), Say(done := word()), reply_to=said)
         await world.seen(done)
-        assert (
-            world.model.saw("step 7zq", "tool")
-            and len(str(world.model.requests[-1]["messages"][-1])) < 15_000
-        )
+        assert world.model.saw("step 7zq", "tool")
+        assert len(str(world.model.requests[-1]["messages"][-1])) < 15_000
         await world.gateway.stop()
     finally:
         (world.folder / "local" / "go").touch()
-    world.model.script(Say(woken := word()), key="Command lost")
+    world.model.script(Call("bash", {"command": "bash  job"}), Say(word()), key="Command lost")
     await world.restart()
-    await world.seen(woken)
+    await world.seen("Monitor hit")
+    assert "will not run it again" in (await world.seen_once("Command lost")).text
+    assert "job" in (await world.seen("/allow")).text  # in spite of the pattern
+    assert asking.runs(world) == {"local": 1}
     assert world.model.saw("step 7zq", "user") and not world.model.saw("Madeup")
     assert "step 7zq" in await world.command("/tasks 1", reply_to=said)
 

@@ -164,22 +164,6 @@ async def test_a_monitor_ends_with_its_authors_rights_and_wakes_do_not_go_on_for
     assert "may no longer use tools in prod" in (await world.seen("Monitor failed")).text
 
 
-async def test_after_kill_9_a_monitor_goes_on_and_a_command_is_said_to_be_lost(world, monkeypatch):
-    await asking.start(world, child=True, local={"allow": ["bash once", "test -e go"]})
-    (world.folder / "local" / "once").write_text("echo x >> ran; while [ ! -e go ]; do sleep 0.1; done")
-    await world.ask(background("bash once"), monitor(command="test -e go"), Say(done := word()))
-    await world.seen(done)
-    await until(lambda: asking.runs(world), 30, "the command to start")
-    await world.gateway.stop()
-    (world.folder / "local" / "go").touch()
-    world.model.script(Call("bash", {"command": "bash  once"}), Say(word()), key="Command lost")
-    await world.restart()
-    await world.seen("Monitor hit")
-    assert "will not run it again" in (await world.seen_once("Command lost")).text
-    assert "once" in (await world.seen("/allow")).text  # in spite of the pattern
-    assert asking.runs(world) == {"local": 1}
-
-
 async def test_a_check_whose_snapshot_is_older_than_a_command_leaves_it_running(world):
     await asking.start(world, local={"allow": ["sleep *"]})
     core = world.gateway.core
