@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from sqlmodel import select
 
+from adapters.wecom.platform import WeCom
 from core.features.incidents.tables import Choice, Incident
 from core.store.tables import InboxMessage
 from tests.flows import asking
@@ -34,6 +36,11 @@ async def start(world, *routes, **settings):
     sources = {name: {"kind": kind, "token": TOKEN} for name, kind in kinds.items()}
     usual = {"alert_sources": sources, "routes": list(routes or [route(world)])}
     return await asking.start(world, **usual | settings)
+
+
+def post_without_pauses_on_wecom(monkeypatch):
+    """For a test with over 12 posts, each of which would wait 4 s. The stand-in still counts them."""
+    monkeypatch.setattr(WeCom, "capabilities", replace(WeCom.capabilities, posts_per_chat=None))
 
 
 def alert(name=NAME, *, status="firing", at=ONSET, until=None, summary="", annotations=None, **labels):

@@ -17,6 +17,7 @@ from tests.flows.alerting import (
     facts,
     fire,
     incidents,
+    post_without_pauses_on_wecom,
     route,
     send,
     start,
@@ -161,7 +162,8 @@ async def test_the_first_route_wins_and_groups_and_the_unrouted_are_kept(world):
 
 
 @pytest.mark.parametrize("world", ["wecom"], indirect=True)
-async def test_a_storm_gets_capped_rooms_and_one_summary_even_where_nothing_can_be_edited(world):
+async def test_a_storm_gets_capped_rooms_and_one_summary_even_with_no_edits(world, monkeypatch):
+    post_without_pauses_on_wecom(monkeypatch)
     await start(world, incidents={"storm_rooms": 2})
     for number in range(6):
         await send(world, alert(f"Storm{number}"))

@@ -6,7 +6,20 @@ from core.features.incidents import storms
 from core.features.incidents.tables import Incident
 from tests.adapters.test_alert_bodies import sample
 from tests.api.client import Client, token_of
-from tests.flows.alerting import ONSET, TOKEN, age, alert, cleared, facts, fire, incidents, route, send, start
+from tests.flows.alerting import (
+    ONSET,
+    TOKEN,
+    age,
+    alert,
+    cleared,
+    facts,
+    fire,
+    incidents,
+    post_without_pauses_on_wecom,
+    route,
+    send,
+    start,
+)
 
 WECOM = pytest.mark.parametrize("world", ["wecom"], indirect=True)
 
@@ -54,7 +67,8 @@ async def test_a_large_webhook_is_one_message_that_leads_with_its_worst(world):
 
 
 @WECOM
-async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_clear(world):
+async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_clear(world, monkeypatch):
+    post_without_pauses_on_wecom(monkeypatch)
     await start(world, model=None)
     for number in range(6):
         await fire(world, alert("Trickle", pod=f"p{number}"))
