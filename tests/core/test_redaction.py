@@ -65,6 +65,10 @@ def test_overlapping_secrets_leave_nothing():
     assert Redactor(["abcdefgh", "efghijkl"]).redact("x abcdefghijkl y") == "x [redacted] y"
 
 
+def test_rows_that_look_like_headings_do_not_take_a_round_each():
+    assert REDACTOR.redact("a,token\n" + "a,token,b\n" * 50).count("[redacted]") == 1
+
+
 def test_a_secret_that_resembles_the_mark_does_not_grow_it():
     assert Redactor(["redacted", "hunter22", "ted] x"]).redact("hunter22 x x") == "[redacted]"
 

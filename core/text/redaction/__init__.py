@@ -31,7 +31,7 @@ def blank_private_keys(text: str) -> str:
 
 def blank_by_context(text: str) -> str:
     """Hides what only a table's heading or a manifest's kind shows to be secret. Call it before cutting."""
-    return _marked(text, [*tables.find(text), *manifests.find(text)], len(text))
+    return _marked(text, _by_context(text), len(text))
 
 
 def blank_likely_passwords(value: str) -> str:
@@ -70,9 +70,14 @@ class Redactor:
 
     def redact(self, text: str) -> str:
         text = storable(text)
+        # Only once: a hidden cell changes which line is a heading, so each round could find one more row.
+        by_context = _by_context(text)
         # Replacing one secret can bare the start of a token that touched it.
-        while (redacted := _marked(text, self._find(text, named.find(text)), len(text))) != text:
-            text = redacted
+        while True:
+            redacted = _marked(text, [*by_context, *self._find(text, named.find(text))], len(text))
+            if redacted == text:
+                break
+            text, by_context = redacted, []
         return text
 
     def redact_partial(self, text: str) -> str:
@@ -80,7 +85,7 @@ class Redactor:
         text = storable(text)
         by_name = list(named.find(text))
         limit = min(self._unfinished(text, by_name), default=len(text))
-        shown = _marked(text, self._find(text, by_name), limit)
+        shown = _marked(text, [*_by_context(text), *self._find(text, by_name)], limit)
         return self.redact(shown) if REDACTED in shown else shown
 
     def redact_command(self, words: Sequence[str]) -> str:
@@ -121,8 +126,6 @@ class Redactor:
     def _find(self, text: str, by_name: Iterable[named.Found]) -> Iterator[tuple[int, int]]:
         yield from keys.find(text)
         yield from shapes.find(text)
-        yield from manifests.find(text)
-        yield from tables.find(text)
         yield from (span for found in by_name for span in found.spans)
         for secret in self._secrets:
             start = text.find(secret)
@@ -144,6 +147,10 @@ class Redactor:
                 start = text.find(secret[0], start + 1)
             if start >= 0:
                 yield start
+
+
+def _by_context(text: str) -> list[tuple[int, int]]:
+    return [*tables.find(text), *manifests.find(text)]
 
 
 def _unless_secret(key: object, value: Any, siblings: dict[Any, Any]) -> Any:
