@@ -91,7 +91,7 @@ async def test_progress_shows_live_and_steering_and_files_are_passed_on(world, d
     await world.seen_once(f"{begun} {ended}")
     assert desk.texts[1:] == ["check the replica too"]
 
-    await say("read", files=[("slow.log", f"{TOKEN} took 9 s\n".encode() * 9000)])
+    await say("read", files=[("slow.log", f"{TOKEN} took 9 s\n".encode() + b"and so on " * 18_000)])
     await world.seen("only the beginning of these long files: slow.log")
     await until(lambda: len(desk.heard) == 3)
     assert '"whole": false, "text": "[redacted] took 9 s' in desk.texts[-1]
