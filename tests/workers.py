@@ -16,7 +16,7 @@ from multiprocessing.connection import wait
 
 import pytest
 
-BROWSERS, DATABASES = 3, 2
+BROWSERS, DATABASES = 2, 2
 # What a fixture or a marker adds to a test. It only decides the order.
 ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "asyncio": 0.3}
 
@@ -36,7 +36,7 @@ def pytest_runtestloop(session):
     if any("world" in item.fixturenames for item in session.items):
         import_module("tests.speed").warm_up(thoroughly=bool(option.workers))
     gc.freeze()
-    gc.set_threshold(10_000)
+    gc.set_threshold(100_000)
     gc.enable()
     if option.workers:
         _run_in_workers(session)
