@@ -21,15 +21,12 @@ os.environ["GOGC"] = "800"  # Prometheus and its tools live for seconds, and nee
 collect_ignore = ["real"]  # `make test-real` names it
 
 
-@pytest.fixture(autouse=True)
-def quick_gateways(monkeypatch):
-    speed.apply(monkeypatch)
-
-
-@pytest.fixture(autouse=True)
-def logging_stays_pytests(monkeypatch):
-    """A command that runs in this process would set up logging for every later test."""
-    monkeypatch.setattr("bot.logs.configure", lambda *_: None)
+@pytest.fixture(autouse=True, scope="session")
+def in_this_process():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        speed.apply(monkeypatch)
+        monkeypatch.setattr("bot.logs.configure", lambda *_: None)  # a command would, for every later test
+        yield
 
 
 @pytest.fixture

@@ -22,7 +22,9 @@ from sqlalchemy.util import LRUCache
 from adapters.slack.platform import Slack
 from core.delivery.pacing import Pacer
 from core.runtime.engine import QUEUE, Engine
+from tests.api.client import Client
 from tests.flows import alerting, asking
+from tests.gateway import API_TOKEN
 from tests.standins.model import Call, Say
 from tests.world import STANDINS, word, world_of
 
@@ -92,6 +94,12 @@ def warm_up(thoroughly):
             await world.settled()
             await alerting.fire(world, alerting.cleared())
             await world.command("/resolve INC-1")
+            api = Client(world, "api")
+            await api.answered(session := await api.new())
+            await api.listed()
+            await world.gateway.post("/safari/console/home", {})
+            for page in ("/", f"/sessions/{session}"):
+                await world.gateway.get(page, API_TOKEN)
 
     with pytest.MonkeyPatch.context() as monkeypatch, TemporaryDirectory() as folder, redirect_stdout(None):
         apply(monkeypatch)

@@ -11,14 +11,14 @@ import warnings
 from collections import defaultdict
 from importlib import import_module
 from itertools import chain, count, pairwise
-from multiprocessing import Pipe, Value
+from multiprocessing import Array, Event, Pipe
 from multiprocessing.connection import wait
 
 import pytest
 
 BROWSERS, DATABASES = 2, 2
 # What a fixture or a marker adds to a test. It only decides the order.
-ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "asyncio": 0.3}
+ROUGH_SECONDS = {"browser": 10, "needs": 4, "database_server": 3, "world": 1, "hypothesis": 1, "asyncio": 0.3}
 
 # As `sitrep serve` does: imports make much to walk and little to free.
 gc.disable()
@@ -33,35 +33,63 @@ def pytest_runtestloop(session):
     option = session.config.option
     if option.collectonly or session.testsfailed:
         return None
-    if any("world" in item.fixturenames for item in session.items):
-        import_module("tests.speed").warm_up(thoroughly=bool(option.workers))
-    gc.freeze()
-    gc.set_threshold(100_000)
-    gc.enable()
     if option.workers:
         _run_in_workers(session)
         return True
+    _warm_up(session)
     import_module("tests.forking").start_server()
     return None
+
+
+def _warm_up(session):
+    if any("world" in item.fixturenames for item in session.items):
+        import_module("tests.speed").warm_up(thoroughly=bool(session.config.option.workers))
+    _collect_garbage_from_now()
+
+
+def _collect_garbage_from_now():
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
 
 
 def pytest_sessionfinish():
     gc.freeze()  # or pytest walks it all several times on its way out
 
 
+class Batches:
+    """What no worker has taken yet, longest first. The forks share it."""
+
+    def __init__(self, batches):
+        self._batches, self._left = batches, Array("i", [0, len(batches)])
+
+    def longest(self):
+        with self._left.get_lock():
+            if self._left[0] == self._left[1]:
+                return None
+            self._left[0] += 1
+            return self._batches[self._left[0] - 1]
+
+    def shortest(self):
+        with self._left.get_lock():
+            if self._left[0] == self._left[1]:
+                return None
+            self._left[1] -= 1
+            return self._batches[self._left[1]]
+
+    def clear(self):
+        self._left[:] = [0, 0]
+
+
 def _run_in_workers(session):
-    config = session.config
-    batches, taken = _batches(session.items), Value("i")
-
-    def take():
-        with taken.get_lock():
-            taken.value += 1
-            return batches[taken.value - 1] if taken.value <= len(batches) else None
-
+    config, batches, warm = session.config, Batches(_batches(session.items)), Event()
     config._tmp_path_factory.getbasetemp()  # one for all, which this process cleans up
     config.pluginmanager.get_plugin("capturemanager").stop_global_capturing()
-    items = chain.from_iterable(iter(take, None))
-    pipes = dict(_fork(session, items) for _ in range(config.option.workers))
+    # The warm-up takes one core. Meanwhile, the other runs tests that would gain nothing from it.
+    pipes = dict([_fork(session, lambda: None if warm.is_set() else batches.shortest())])
+    _warm_up(session)
+    warm.set()
+    pipes.update(_fork(session, batches.longest) for _ in range(config.option.workers))
     config.pluginmanager.get_plugin("terminalreporter").showfspath = False
     unfinished = {item.nodeid for item in session.items}
     while pipes:
@@ -79,7 +107,7 @@ def _run_in_workers(session):
             if report.when == "teardown":
                 unfinished.discard(report.nodeid)
             if session.shouldfail:
-                taken.value = len(batches)
+                batches.clear()
     if unfinished:
         session.shouldfail = (
             session.shouldfail or f"a worker died before the end of {sorted(unfinished)[:10]}"
@@ -106,10 +134,10 @@ def _batches(items):
 
 def _rough_seconds(item):
     uses = {*item.fixturenames, *(marker.name for marker in item.iter_markers())}
-    return sum(ROUGH_SECONDS.get(name, 0) for name in uses)
+    return 0.02 + sum(ROUGH_SECONDS.get(name, 0) for name in uses)
 
 
-def _fork(session, items):
+def _fork(session, take):
     """Returns the pipe that the worker reports on, and its process id."""
     reading, writing = Pipe(duplex=False)
     sys.stdout.flush()
@@ -117,7 +145,7 @@ def _fork(session, items):
         writing.close()
         return reading, pid
     try:
-        _work(session, items, writing)
+        _work(session, chain.from_iterable(iter(take, None)), writing)
     except Exception:
         traceback.print_exc(file=sys.__stderr__)
     finally:
@@ -129,6 +157,8 @@ def _work(session, items, pipe):
 
     class Reporter:
         def pytest_runtest_logreport(self, report):
+            if report.passed and report.when == "setup":  # it only says how long that took
+                return
             pipe.send(("report", config.hook.pytest_report_to_serializable(config=config, report=report)))
 
         def pytest_warning_recorded(self, warning_message, when, nodeid):
@@ -141,6 +171,7 @@ def _work(session, items, pipe):
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the first process prints the progress
     forking = import_module("tests.forking")
+    _collect_garbage_from_now()
     forking.start_server()
     plugins.register(Reporter())
     plugins.get_plugin("capturemanager").start_global_capturing()
