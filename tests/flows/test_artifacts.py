@@ -1,5 +1,6 @@
 """What the agent publishes, as a chat and the console get it."""
 
+import asyncio
 import gzip
 import io
 import lzma
@@ -16,6 +17,8 @@ from adapters.environments.settings import EnvironmentSettings
 from core.contracts import file_contents
 from core.contracts.files import MB
 from core.contracts.tools import NotRun
+from core.diagnosis.chart import Plotter
+from core.diagnosis.drawing import draw
 from core.features.files import views
 from core.store.tables import Session
 from core.text.redaction import Redactor
@@ -64,7 +67,9 @@ async def test_a_chat_gets_a_link_to_a_report_and_a_picture_itself(world, tmp_pa
         assert len(world.showing("[slack.png]" if im.name == "slack" else "[image")) == 1
 
 
-async def test_files_and_charts_follow_the_rules_of_their_environment(world, tmp_path):
+async def test_files_and_charts_follow_the_rules_of_their_environment(world, tmp_path, monkeypatch):
+    # `test_chart.py` shows that the child draws the same.
+    monkeypatch.setattr(Plotter, "png", lambda _, chart: asyncio.to_thread(draw, chart))
     work, now = tmp_path / "work", int(time.time())
     work.mkdir()
     (tmp_path / "outside").write_text("out of reach")

@@ -9,7 +9,9 @@ import pytest
 from PIL import Image
 from sqlmodel import select, update
 
+from adapters.documents import child
 from adapters.documents.extractor import Documents
+from adapters.documents.reading import Limits
 from core.contracts.files import MB, Extracted
 from core.contracts.messages import Message, Sender, Upload
 from core.contracts.platform import Download, PlatformError, TooLarge, Undeliverable
@@ -60,12 +62,13 @@ async def rows(world):
 
 
 def without_child(world, monkeypatch):
-    """Reading in this process, where a test has many files."""
+    """The child's reader runs in this process, which spares a start of Python for each file."""
 
     async def extract(name, data):
-        return (
-            Extracted("image/png", image=data) if name.endswith(".png") else Extracted("", data[:99].decode())
-        )
+        found = child.read(name, data.rstrip(b" "), Limits())  # spaces only give a file its size
+        if found.media_type.startswith("image/"):
+            return Extracted(found.media_type, image=found.body)
+        return Extracted(found.media_type, found.body.decode())
 
     monkeypatch.setattr(Documents, "extract", staticmethod(extract))
 
@@ -82,6 +85,7 @@ async def test_a_log_as_people_save_it_reaches_the_model_clean(world):
 
 
 async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypatch):
+    without_child(world, monkeypatch)
     await world.start()
     first = await answered(world)
     assert "read_attachment" not in offered(world.model.requests[-1])
@@ -117,9 +121,10 @@ async def test_a_long_log_is_excerpted_and_all_of_it_can_be_read(world, monkeypa
     assert json.dumps(["[redacted] b.txt", "app (2).log", "app.log"]) in unknown
     assert "not a valid regular expression" in invalid
 
-    monkeypatch.setattr(tools, "SEARCH_SECONDS", 0.3)
-    slow = read(name="app.log", search=r"(x|xx)+\d", regex=True, start_line=3499)
-    await answered(world, slow, reply_to=first)
+    slow = read(name="app.log", search=r"(x|xx)+\d", regex=True, start_line=3500)
+    with monkeypatch.context() as patch:
+        patch.setattr(tools, "SEARCH_SECONDS", 0.02)
+        await answered(world, slow, reply_to=first)
     assert "out of time at line 3500" in last(world, "tool")[-1]
 
     await world.settled()
@@ -182,6 +187,7 @@ async def test_each_file_that_is_left_out_is_named_with_its_reason(world, monkey
 
 
 async def test_a_queued_message_is_fetched_at_once_and_a_restart_goes_on_fetching(world, gate, monkeypatch):
+    without_child(world, monkeypatch)
     await world.start(compaction={"context_tokens": 20_000})
     platform = world.gateway.core.platforms["slack"]
     download, stalled = platform.download, []
@@ -212,13 +218,13 @@ async def test_a_queued_message_is_fetched_at_once_and_a_restart_goes_on_fetchin
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 async def test_the_newest_images_are_seen_and_a_refusal_breaks_no_turn(world, monkeypatch, provider):
+    without_child(world, monkeypatch)
     monkeypatch.setattr(attachments, "MOST_IMAGES", 2)
     await world.start(model=world.model.config(provider))
     red, green, blue = (255, 0, 0), (0, 255, 0), (0, 0, 255)
     first = await answered(world, files=[("a.png", picture(red))])
     assert colours(world.model.requests[-1]) == [red]
     assert "read_attachment" not in offered(world.model.requests[-1])
-    without_child(world, monkeypatch)
     await answered(world, files=[("b.png", picture(green)), ("c.png", picture(blue))], reply_to=first)
     assert colours(world.model.requests[-1]) == [green, blue]
     assert '"a.png" is left out' in last(world, "user")[0]
@@ -231,7 +237,8 @@ async def test_the_newest_images_are_seen_and_a_refusal_breaks_no_turn(world, mo
     assert colours(world.model.requests[-1]) == [green]
 
 
-async def test_the_chat_hears_of_a_refused_image_and_of_a_file_on_a_command(world, gate):
+async def test_the_chat_hears_of_a_refused_image_and_of_a_file_on_a_command(world, gate, monkeypatch):
+    without_child(world, monkeypatch)
     world.model.blind = True
     await world.start()
     first = await world.ask(gate.call, Say(word()), files=[("shot.png", picture("red"))])
@@ -243,6 +250,7 @@ async def test_the_chat_hears_of_a_refused_image_and_of_a_file_on_a_command(worl
 
 @pytest.mark.parametrize("world", [""], indirect=True)
 async def test_a_page_stages_files_for_one_person_and_session_and_a_retry_reuses_them(world, monkeypatch):
+    without_child(world, monkeypatch)
     await client.start(world)
     core, ann = world.gateway.core, client.Client(world, "ann")
     session, elsewhere = await ann.new(), await ann.new()
@@ -263,7 +271,6 @@ async def test_a_page_stages_files_for_one_person_and_session_and_a_retry_reuses
         return turn, (await core.store.run(lambda tx: read_turn(tx, turn))).last(FilesAttached).files
 
     own = await stage(session, "member:ann", "../logs/app.log", f"pool empty {API_TOKEN}".encode())
-    without_child(world, monkeypatch)
     bobs = await stage(session, "member:bob", "bob.log", b"not hers")
     other = await stage(elsewhere, "member:ann", "other.log", b"not here")
     with pytest.raises(Refused, match="too_large"):
@@ -294,7 +301,8 @@ async def test_a_page_stages_files_for_one_person_and_session_and_a_retry_reuses
 
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
-async def test_a_file_in_a_quoted_message_is_read_too(world):
+async def test_a_file_in_a_quoted_message_is_read_too(world, monkeypatch):
+    without_child(world, monkeypatch)
     await world.start()
     file = world.im.write(
         "file", {"file_key": world.im.upload("file", b"OOM at 03:12"), "file_name": "a.log"}
@@ -304,7 +312,8 @@ async def test_a_file_in_a_quoted_message_is_read_too(world):
 
 
 @pytest.mark.parametrize("world", ["slack+feishu"], indirect=True)
-async def test_files_earlier_in_the_thread_are_read_once(world):
+async def test_files_earlier_in_the_thread_are_read_once(world, monkeypatch):
+    without_child(world, monkeypatch)
     await world.start()
     for im in each_platform(world):
         root = await im.say("checkout is down", mention=False)

@@ -5,18 +5,26 @@ import logging
 import re
 import socket
 
+import pytest
+
 from core.contracts.tool_servers import servers_of
 from core.sessions.turn import UNKNOWN
 from tests.flows import asking
 from tests.gateway import SECRET_KEY
 from tests.standins.base import until
-from tests.standins.mcp_server import OverHttp, over_stdio
+from tests.standins.mcp_server import OverHttp, forks, over_stdio
 from tests.standins.model import Call, Say
 from tests.standins.model_wire import content
 from tests.world import word
 
 STATUS = Call("mcp__deploys__status", {"service": "checkout"})
 WHOAMI = Call("mcp__deploys__whoami")
+
+
+@pytest.fixture
+def address(tmp_path):
+    with forks(tmp_path / "changes") as address:
+        yield address
 
 
 def roll_back(service="checkout"):
@@ -44,12 +52,14 @@ def results(world):
     return [content(each) for each in world.model.requests[-1]["messages"] if each["role"] == "tool"]
 
 
-async def test_a_command_reads_freely_changes_once_approved_and_is_started_again(world, monkeypatch, caplog):
+async def test_a_command_reads_freely_changes_once_approved_and_is_started_again(
+    address, world, monkeypatch, caplog
+):
     caplog.set_level(logging.INFO, "adapters.mcp")
     monkeypatch.setenv("SITREP_SERVER__SECRET_KEY", SECRET_KEY)
     changes = world.folder / "changes"
     env = {"REGION": "eu-west-1", "DEPLOY_TOKEN": "its-own-secret"}
-    await asking.start(world, mcp={"deploys": over_stdio(changes, env=env)})
+    await asking.start(world, mcp={"deploys": over_stdio(address, env=env)})
     await reaches(world, "ready")
 
     long = Call(STATUS.tool, STATUS.arguments | {"depth": "long"})

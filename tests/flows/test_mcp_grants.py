@@ -7,7 +7,7 @@ from adapters.mcp.link import Link
 from core.store.tables import InboxMessage
 from tests.flows import alerting, asking
 from tests.flows.test_mcp import STATUS, WHOAMI, offered, reaches, results, roll_back, turn
-from tests.standins.mcp_server import OverHttp, over_stdio
+from tests.standins.mcp_server import OverHttp, forks, over_stdio
 from tests.standins.model import Call, Say
 from tests.web.site import Site
 from tests.world import with_and_without_threads, word
@@ -126,13 +126,14 @@ async def test_a_key_is_one_persons_kept_secret_and_replaced_when_refused(world,
 
 
 async def test_a_subagent_asks_for_a_key_that_a_command_gets_as_a_variable(world, sign_in):
-    settings = over_stdio(world.folder / "changes", auth="key", key_env="DEPLOY_KEY")
-    await asking.start(world, mcp={"deploys": settings})
-    task = world.model.script(CONNECT, WHOAMI, Say("found it"))
-    _, card, done = await asking.asking(world, Call("agent_dispatch", {"title": "Deploys", "task": task}))
-    assert "Authorise deploys" in card.text
-    await (await sign_in("ann")).post(f"{PAGE}/key", {"key": KEY})
-    await world.seen(done)
+    with forks(world.folder / "changes") as address:
+        settings = over_stdio(address, auth="key", key_env="DEPLOY_KEY")
+        await asking.start(world, mcp={"deploys": settings})
+        task = world.model.script(CONNECT, WHOAMI, Say("found it"))
+        _, card, done = await asking.asking(world, Call("agent_dispatch", {"title": "Deploys", "task": task}))
+        assert "Authorise deploys" in card.text
+        await (await sign_in("ann")).post(f"{PAGE}/key", {"key": KEY})
+        await world.seen(done)
     assert world.model.saw("'DEPLOY_KEY': '[redacted]'", "tool")
 
 

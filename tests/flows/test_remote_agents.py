@@ -12,6 +12,7 @@ from core.features.remote_agents.tables import RemoteTask
 from core.store.tables import AuditRow, Event
 from tests.api import client
 from tests.flows.asking import code_of, next_ask, start
+from tests.flows.test_attachments import without_child
 from tests.standins.agent import DONE, TOKEN, Agent, asks, says, waits, writes
 from tests.standins.base import until
 from tests.standins.model import Call, Say
@@ -75,7 +76,8 @@ async def test_a_bound_agent_asks_answers_and_keeps_its_context(world, desk):
     assert TOKEN not in world.ever_shown() and not world.model.requests and not desk.cancelled
 
 
-async def test_progress_shows_live_and_steering_and_files_are_passed_on(world, desk):
+async def test_progress_shows_live_and_steering_and_files_are_passed_on(world, desk, monkeypatch):
+    without_child(world, monkeypatch)
     say = await bound(world, desk, progress=QUICK_CARD)
     go, begun, ended = asyncio.Event(), word(), word()
     steps = says("start_work", "Reading the slow log"), writes(f"{begun} "), waits(go)

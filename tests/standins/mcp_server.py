@@ -1,13 +1,18 @@
-"""Real MCP servers, made with the SDK. Run as a script, this is one over stdio."""
+"""Real MCP servers, made with the SDK."""
 
 import asyncio
+import gc
+import json
 import os
 import secrets
+import signal
 import socket
 import sys
 import time
-from contextlib import nullcontext
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
+from contextvars import Context
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import uvicorn
@@ -140,22 +145,67 @@ class OverHttp:
         await self._serving
 
 
-def over_stdio(changes, **more):
-    """Its settings. It adds each change to that file, and dies in the middle of one to "fragile"."""
+# It hands its streams and variables to a fork, and ends with that fork.
+_COMMAND = """
+import json, os, socket, sys
+with socket.socket(socket.AF_UNIX) as fork:
+    fork.connect(sys.argv[1])
+    socket.send_fds(fork, [json.dumps(dict(os.environ)).encode()], [0, 1, 2])
+    fork.recv(1)
+"""
+
+
+def over_stdio(address, **more):
+    """The settings of a command that `forks` serves."""
     return {
         "command": sys.executable,
-        "args": [__file__, str(changes)],
+        "args": ["-IS", "-c", _COMMAND, address],
         "read_only": ["status", "whoami"],
     } | more
 
 
-def _note(service):
-    with Path(sys.argv[1]).open("a") as file:
+@contextmanager
+def forks(changes):
+    """An address for `over_stdio`. A new interpreter would take a second to import the SDK at each start.
+
+    The server adds each change to that file, and dies in the middle of one to "fragile".
+    """
+    with TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(address := f"{folder}/socket")
+        listener.listen()
+        if not (pid := os.fork()):
+            try:
+                _serve(listener, changes)
+            finally:
+                os._exit(0)
+        try:
+            yield address
+        finally:
+            os.kill(pid, signal.SIGKILL)  # each server ends with its input
+            os.waitpid(pid, 0)
+
+
+def _serve(listener, changes):
+    gc.disable()  # or the test's objects would close descriptors that are no longer theirs
+    os.closerange(3, listener.fileno())
+    os.closerange(listener.fileno() + 1, 1024)
+    listener.settimeout(300)  # should the test be killed
+    command, _ = listener.accept()
+    while os.fork():
+        command.close()
+        command, _ = listener.accept()
+    variables, streams, *_ = socket.recv_fds(command, 1 << 16, 3)
+    os.environ.clear()
+    os.environ.update(json.loads(variables))
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    sys.stdin, sys.stdout, sys.stderr = os.fdopen(0), os.fdopen(1, "w"), os.fdopen(2, "w")
+    Context().run(deploys(partial(_note, changes)).run)
+
+
+def _note(changes, service):
+    with changes.open("a") as file:
         print(service, file=file)
     if service == "fragile":
         print("giving up", file=sys.stderr, flush=True)
         os._exit(1)
-
-
-if __name__ == "__main__":
-    deploys(_note).run()
