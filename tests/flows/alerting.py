@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from sqlmodel import select
 
@@ -92,19 +93,24 @@ def facts(world, number=1, im=None):
     return [m for m in world.showing("Incident page", im) if f"INC-{number} " in m.text][-1]
 
 
+def _move_back(seconds, tx):
+    for each in tx.exec(select(Incident)).all():
+        for name in ("opened_at", "heard_at", "cleared_at", "resolved_at", "due_at"):
+            setattr(each, name, getattr(each, name) and getattr(each, name) - seconds)
+    for choice in tx.exec(select(Choice)).all():
+        choice.chosen_at -= seconds
+    for held in tx.exec(select(InboxMessage).filter_by(state="held")).all():
+        held.received_at -= seconds
+
+
 async def age(world, seconds):
     """As if that much time had passed."""
+    await world.time_passes(seconds, partial(_move_back, seconds))
 
-    def move(tx):
-        for each in tx.exec(select(Incident)).all():
-            for name in ("opened_at", "heard_at", "cleared_at", "resolved_at", "due_at"):
-                setattr(each, name, getattr(each, name) and getattr(each, name) - seconds)
-        for choice in tx.exec(select(Choice)).all():
-            choice.chosen_at -= seconds
-        for held in tx.exec(select(InboxMessage).filter_by(state="held")).all():
-            held.received_at -= seconds
 
-    await world.time_passes(seconds, move)
+async def backdate(world, seconds):
+    """Like `age`, where no timer matters."""
+    await world.gateway.core.store.run(partial(_move_back, seconds))
 
 
 def as_said(shown):

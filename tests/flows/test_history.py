@@ -6,8 +6,9 @@ import pytest
 from sqlmodel import delete
 
 from core.contracts.findings import Finding, Moved, Suspect
+from core.contracts.questions import Change
 from core.diagnosis.diagnose import Diagnoser
-from core.features.history.tables import PastIncident
+from core.features.history.tables import Outcome, PastIncident
 from core.store.search.tables import SearchEntry
 from tests.flows.alerting import alert, as_said, cleared, facts, fire, incidents, route, start
 from tests.flows.asking import TOUCH, runs
@@ -66,8 +67,18 @@ async def first_is_fixed(world, **settings):
     return plain(await world.command("/resolve INC-1 扩容了连接池"))
 
 
-async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world, logged, database_url):
-    """On PostgreSQL, since the tests below confirm, propose and search on SQLite."""
+async def first_was_fixed(world, **outcome):
+    """Like `first_is_fixed` and a confirmation, but the fix is only stored, and has not run."""
+    await fire(world)
+    await fire(world, cleared())
+    await world.command("/cause INC-1 ok")
+    change = Change(tool="bash", arguments=TOUCH.arguments, environment="local")
+    fixed = Outcome(culprit="ledger", changes=(change,), **outcome)
+    await world.gateway.core.store.run(lambda tx: tx.change(PastIncident, {"incident_id": 1}, outcome=fixed))
+
+
+async def test_what_was_confirmed_is_found_counted_and_shown_the_second_time(world, logged, database_url):
+    """On PostgreSQL, since the other tests confirm, propose, search and find action items on SQLite."""
     proposed = await first_is_fixed(world, database_url=database_url)
     assert "Culprit: ledger" in proposed and "Cause: a leak in ledger. " in proposed
     await press(world, "Confirm")
@@ -76,14 +87,22 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     assert (past.first_suspect, past.outcome.culprit) == ("payments", "ledger")
     found = await search(world, query="连接池?", service="Ledger", since="this week")
     assert all(each in found for each in ("INC-1", "a leak in ledger", "echo x >> ran", "扩容了连接池"))
-    await world.command("/insight")
+    await world.im.say("/action INC-1 add Raise the pool")
+    await world.im.say("/insight")
     said = plain((await world.seen("Tokens spent")).text)
     assert "Wrong: 1 of 1 (100%)" in said and "checkout: 1 of 1" in said and "in all" in said
 
-    await world.restart(model=None)
     await again(world)
     card = plain(facts(world, 2).text)
     assert "the same log line and service. The culprit was ledger. Fixed by echo x" in card
+    assert "Raise the pool" in card
+    assert "ann confirmed this fix" in (await world.card_with("Allow")).text
+
+
+async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world, logged):
+    await start(world, model=None)
+    await first_was_fixed(world)
+    await fire(world, alert(pod="another"), group="another")
     assert "ann confirmed this fix" in (await world.card_with("Allow")).text
     assert "Propose that fix" not in facts(world, 2).buttons
     assert "already been proposed" in await world.command("/fix INC-2")
@@ -94,45 +113,40 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     await world.command("/env local", reply_to=as_said(facts(world, 2)))
     assert "responder" in await world.command("/fix INC-2", user="meg")
     await press(world, "Propose that fix")
-    assert runs(world) == {"local": 1}
+    assert runs(world) == {}
     await press(world, "Allow")
     await world.seen("The fix has run")
-    assert runs(world) == {"local": 2}
+    assert runs(world) == {"local": 1}
 
 
 async def test_a_confirmed_fix_costs_one_tap_and_the_diagnosis_does_not_wait(world, logged):
-    note = Call("remember", {"text": "The ledger leaks."})
-    world.model.script(note, TOUCH, Say("Done."), key="Diagnose INC-1")
     world.model.script(
         Call("list_files", {"path": "."}), Say("Likely cause: the same leak [T1]."), key="Diagnose INC-2"
     )
-    await start(world, route(world, new_room=["slack"]))
-    await fire(world)
-    for _ in range(2):
-        await press(world, "Allow")
-    await fire(world, cleared())
-    assert "leaks" not in await world.command("/cause INC-1 ok")  # a note is no part of the fix
-    await world.command("/resolve INC-1")
-
+    await start(world, route(world, new_room=["slack"], match={"pod": "another"}), route(world))
+    await first_was_fixed(world)
     await fire(world, alert(pod="another"), group="another")
     await world.seen("the same leak")
-    assert runs(world) == {"local": 1} and world.model.saw("is open, for", "tool")
+    assert runs(world) == {} and world.model.saw("is open, for", "tool")
     assert "the same leak" in (await incidents(world))[1].conclusion
     await press(world, "Allow")
     await world.seen("The fix has run")
-    assert runs(world) == {"local": 2}
+    assert runs(world) == {"local": 1}
 
 
 async def test_a_fix_of_several_commands_stops_at_a_denial(world, logged):
     other = Call("bash", {"command": "echo xx >> ran"})
-    world.model.script(TOUCH, other, Say("Done."), key="Diagnose INC-1")
+    note = Call("remember", {"text": "The ledger leaks."})  # no part of the fix
+    world.model.script(note, TOUCH, other, Say("Done."), key="Diagnose INC-1")
     await start(world)
     await fire(world)
-    for _ in range(2):
+    for _ in range(3):
         await press(world, "Allow")
     await again(world)  # nobody resolved it
     assert "(not confirmed)" in plain(facts(world, 2).text)
     assert world.model.saw("It ran in local: echo xx")
+    (past,) = await world.gateway.core.store.read(lambda tx: tx.rows(PastIncident, incident_id=1))
+    assert [each.command for each in past.outcome.changes] == ["echo x >> ran", "echo xx >> ran"]
 
     await press(world, "Propose that fix")
     await press(world, "Deny")
@@ -162,17 +176,25 @@ async def test_a_look_alike_is_not_named_and_a_stale_card_confirms_nothing(world
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
 async def test_a_chat_with_guests_learns_of_no_incident_that_was_not_shown_in_it(world, logged):
-    shared = {"external_chats": [world.im.chat_id("shared")]}
-    await first_is_fixed(world, feishu=world.im.config() | shared)
+    feishu = world.im.config() | {"external_chats": [world.im.chat_id("shared")]}
+    await start(world, route(world, "ops", "shared", match={"pod": "another"}), route(world), feishu=feishu)
+    await first_was_fixed(world, cause="连接池太小")
+    await world.command("/action INC-1 add Rotate the key")
+    await world.command("/resolve INC-1")
+    assert "Rotate the key" in await world.command("/postmortem")
+
     assert "INC-1" not in await search(world, {"chat": "shared"}, query="CheckoutErrors")
     assert "Guests can read" in await world.command("/cause INC-1", chat="shared")
+    for command in ("/postmortem INC-1", "/action INC-1", "/insight"):
+        assert "guests" in await world.command(command, chat="shared")
+    for command in ("/action all", "/action done 1"):
+        assert "Rotate" not in await world.command(command, chat="shared")
 
-    world.model.script(Say("Nothing yet."), key="Diagnose INC-2")
-    await world.restart(routes=[route(world, "ops", "shared")])
-    await again(world)
-    told = {each.chat for each in world.im.shown if "INC-2" in each.text and "INC-1" in each.text}
-    assert told == {"ops"}
-    assert not world.model.saw("扩容了连接池", "user")
+    await fire(world, alert(pod="another"), group="another")
+    for private in ("INC-1", "Rotate the key", "Fixed by"):
+        assert {each.chat for each in world.showing(private) if "INC-2" in each.text} == {"ops"}
+    (diagnosis,) = (str(each) for each in world.model.requests if "Diagnose INC-2" in str(each))
+    assert "连接池太小" not in diagnosis
     assert "no earlier fix" in await world.command("/fix INC-2")
 
 

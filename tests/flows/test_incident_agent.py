@@ -35,13 +35,18 @@ async def test_two_platforms_share_answers_and_either_approves(world):
     assert sorted(steps, key=timeline.index) == steps
 
 
-async def test_the_teams_environment_serves_its_alerts_and_members_only(world):
+async def test_a_diagnosis_cites_the_teams_environment_which_serves_only_its_members_besides(world):
     look = Call("list_files")
-    world.model.script(look, Say("seen"), key="Diagnose INC-1")
-    await start(world, route(world, environment="prod"))
+    world.model.script(look, Say("Empty [T1]. Full [T2](https://x.example). `[T9]`"), key="Diagnose INC-1")
+    gateway = await start(world, route(world, environment="prod"))
     (world.folder / "prod" / (name := word())).touch()
     await fire(world)
-    assert world.model.saw(name, "tool")
+    assert world.model.saw(name, "tool") and world.model.saw("[T1]", "tool")
+    text = (await world.seen_once("Empty")).text
+    assert f"{gateway.url}/incidents/1#T1" in text
+    assert "T2: unsupported" in text
+    assert "T9: unsupported" not in text
+    assert "x.example" not in text
 
     for user, allowed in (("meg", True), ("sam", False)):
         (world.folder / "prod" / (name := word())).touch()
@@ -50,32 +55,26 @@ async def test_the_teams_environment_serves_its_alerts_and_members_only(world):
         assert world.model.saw(name, "tool") == allowed
 
 
-async def test_every_approval_pings(world, monkeypatch):
+async def test_each_approval_pings_and_outlasts_a_rise_in_severity_but_not_resolve(world, monkeypatch):
     for limit in ("PINGS_A_MINUTE", "PINGS_AN_HOUR"):
         monkeypatch.setattr(asks, limit, 1)
-    world.model.script(*[TOUCH] * 2, Say("done"), key=NAME)
+    world.model.script(TOUCH, TOUCH, Say("done"), key="Diagnose INC-1")
     await start(world)
-    await send(world, alert())
-    seen = 0
-    for _ in range(2):
-        card = await next_ask(world, seen)
-        assert world.im.user_id("ann") in card.pinged
-        seen = len(world.im.shown)
-        await world.im.click(card, "Allow")
-    await world.seen("done")
-    assert runs(world) == {"local": 2}
+    await send(world, warning := alert())
+    first = await next_ask(world, 0)
+    assert world.im.user_id("ann") in first.pinged
+    await fire(world, alert(severity="critical") | {"fingerprint": warning["fingerprint"]})
+    seen = len(world.im.shown)
+    await world.im.click(first, "Allow")
+    code = code_of(second := await next_ask(world, seen))
+    assert world.im.user_id("ann") in second.pinged
+    assert (runs(world), len(world.model.requests)) == ({"local": 1}, 2)
+    assert "critical" in world.model.requests[1]["messages"][-1]["content"], "the rise steers the turn"
 
-
-async def test_a_citation_links_to_its_result_or_is_marked(world):
-    world.model.script(Call("list_files"), Say("Empty [T1]. Full [T2](https://x.example). `[T9]`"), key=NAME)
-    gateway = await start(world)
-    await fire(world)
-    text = (await world.seen_once("Empty")).text
-    assert f"{gateway.url}/incidents/1#T1" in text
-    assert "T2: unsupported" in text
-    assert "T9: unsupported" not in text
-    assert "x.example" not in text
-    assert world.model.saw("[T1]", "tool")
+    await world.command("/resolve")
+    await world.command(f"/allow {code}")
+    await world.settled()
+    assert (runs(world), second.buttons) == ({"local": 1}, [])
 
 
 async def test_new_alerts_steer_the_running_turn(world, gate):
@@ -89,18 +88,6 @@ async def test_new_alerts_steer_the_running_turn(world, gate):
     await world.seen_once(diagnosis)
     assert len(world.model.requests) == 2
     assert "PoolFull" in world.model.requests[1]["messages"][-1]["content"]
-
-
-async def test_a_rise_in_severity_steers_the_turn_and_leaves_its_approval_open(world):
-    world.model.script(TOUCH, Say(diagnosis := word()), key="Diagnose INC-1")
-    await start(world)
-    await send(world, first := alert())
-    card = await next_ask(world, 0)
-    await fire(world, alert(severity="critical") | {"fingerprint": first["fingerprint"]})
-    await world.im.click(card, "Allow")
-    await world.seen_once(diagnosis)
-    assert (runs(world), len(world.model.requests)) == ({"local": 1}, 2)
-    assert "critical" in world.model.requests[1]["messages"][-1]["content"]
 
 
 async def test_the_budget_ends_unasked_turns_but_not_peoples_questions(world):
@@ -121,14 +108,3 @@ async def test_the_token_budget_makes_it_sum_up(world):
     await fire(world)
     await world.seen_once("What I found so far")
     assert len(world.model.requests) == 2
-
-
-async def test_resolve_withdraws_an_approval_that_nobody_asked_for(world):
-    world.model.script(TOUCH, Say("done"), key=NAME)
-    await start(world)
-    await send(world, alert())
-    code = code_of(card := await next_ask(world, 0))
-    await world.command("/resolve")
-    await world.command(f"/allow {code}")
-    await world.settled()
-    assert (runs(world), card.buttons) == ({}, [])

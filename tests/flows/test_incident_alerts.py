@@ -6,13 +6,15 @@ import pytest
 
 from core.contracts.alerts import Alert, Notification
 from core.features.incidents import alert_queue
+from core.features.incidents.records import MOST_RETURNS_ANNOUNCED
+from core.features.incidents.tables import Incident
+from tests.api.client import Client, token_of
 from tests.flows.alerting import (
     NAME,
     ONSET,
     TOKEN,
-    age,
     alert,
-    body,
+    backdate,
     cleared,
     facts,
     fire,
@@ -54,23 +56,16 @@ async def test_the_facts_need_no_model_and_only_a_change_shows(world):
     assert [len(im.shown) for im in world.platforms] == [1, 1, 2, 4]
 
 
-async def test_the_facts_stand_while_the_model_is_down(world):
-    world.model.down = True
-    await start(world)
-    await send(world, alert(summary="18% fail"))
-    assert "INC-1" in (await world.seen("18% fail")).text
-
-
 async def test_a_flap_stays_in_its_incident_for_half_an_hour(world):
     await start(world, model=None)
-    for number in range(5):
-        await fire(world, alert(at=ONSET + number, summary="18% fail"))
-        await fire(world, cleared(at=ONSET + number, summary="18% fail"))
+    await fire(world, alert(summary="18% fail"))
+    await fire(world, cleared(summary="18% fail"))
     assert await states(world) == ["cleared"]
     assert "not yet resolved" in facts(world).text
     assert "18%" not in facts(world).text
-    assert (len(world.showing("firing again")), len(world.showing("keeps flapping"))) == (3, 1)
 
+    flapped = {"returns": MOST_RETURNS_ANNOUNCED}
+    await world.gateway.core.store.run(lambda tx: tx.change(Incident, {"id": 1}, **flapped))
     await world.command("/resolve bad deploy")
     await fire(world, alert(at=ONSET + 10))
     assert (await world.seen_once("Newly firing")).pinged
@@ -78,7 +73,7 @@ async def test_a_flap_stays_in_its_incident_for_half_an_hour(world):
 
     await fire(world, cleared(at=ONSET + 10))
     await world.command("/resolve rolled back")
-    await age(world, 1801)
+    await backdate(world, 1801)
     await fire(world, alert(at=ONSET + HOUR))
     assert await states(world) == ["resolved", "open"]
     assert "resolved by ann · rolled back" in facts(world, 2).text
@@ -87,13 +82,13 @@ async def test_a_flap_stays_in_its_incident_for_half_an_hour(world):
 async def test_an_outage_after_a_silent_recovery_is_news(world):
     await start(world, model=None)
     await fire(world)
-    await age(world, 5 * HOUR)
+    await backdate(world, 5 * HOUR)
     await fire(world)
     assert len(world.im.shown) == 1
-    await age(world, 5 * HOUR)
+    await backdate(world, 5 * HOUR)
     await fire(world, alert(at=ONSET + 10 * HOUR))
     assert (await world.seen_once(f"Newly firing: {NAME}")).pinged
-    await age(world, 25 * HOUR)
+    await backdate(world, 25 * HOUR)
     await fire(world, alert(at=ONSET + 35 * HOUR))
     assert await states(world) == ["open", "open"]
 
@@ -126,9 +121,20 @@ async def test_partial_truncated_and_missing_data_clear_nothing(world):
     assert await states(world) == ["cleared", "open"]
 
 
-async def test_deliveries_out_of_order_leave_the_latest_state(world):
+async def test_a_damaged_delivery_holds_up_no_other_and_those_out_of_order_leave_the_latest_state(world):
     gateway = await start(world, model=None)
-    await fire(world, alert(at=ONSET + 600))
+
+    def damaged(tx):
+        tx.connection().exec_driver_sql(
+            "INSERT INTO alert_deliveries (source, state, notification, received_at) "
+            "VALUES ('am', 'pending', '[1]', 1)"
+        )
+
+    await gateway.core.store.run(damaged)
+    await send(world, alert(at=ONSET + 600))
+    await world.seen(NAME)
+    assert 'sitrep_alerts_failed_total{source="am"}' in (await gateway.get("/metrics"))[1]
+
     await fire(world, cleared(at=ONSET))
     assert await states(world) == ["open"]
 
@@ -164,7 +170,8 @@ async def test_the_first_route_wins_and_groups_and_the_unrouted_are_kept(world):
 @pytest.mark.parametrize("world", ["wecom"], indirect=True)
 async def test_a_storm_gets_capped_rooms_and_one_summary_even_with_no_edits(world, monkeypatch):
     post_without_pauses_on_wecom(monkeypatch)
-    await start(world, incidents={"storm_rooms": 2})
+    members = {"ann": world.member("ann", "responder", "payments") | {"api_token": token_of("ann")}}
+    await start(world, members=members, incidents={"storm_rooms": 2})
     for number in range(6):
         await send(world, alert(f"Storm{number}"))
     await world.seen_once("Alert storm")
@@ -185,13 +192,18 @@ async def test_a_storm_gets_capped_rooms_and_one_summary_even_with_no_edits(worl
     await world.asked_model(5)
     assert "Storm3" in facts(world, 4).text
 
+    assert not world.model.saw("Diagnose INC-3")
+    await Client(world, "ann")("message/send", (await incidents(world))[2].session_id, content="/incident 3")
+    await until(lambda: world.model.saw("Diagnose INC-3"), 30, "the console to start a diagnosis too")
+
 
 async def test_a_storm_that_lasts_gets_a_fresh_summary(world):
     await start(world, model=None, incidents={"storm_rooms": 1})
     for names in ("AB", "C", "DE"):
         for name in names:
-            await fire(world, alert(name))
-        await age(world, 400)
+            await send(world, alert(name))
+        await world.settled()
+        await backdate(world, 400)
     assert len(world.showing("Alert storm")) == 2
 
     await fire(world, cleared("B"), cleared("C"), group="B")
@@ -238,18 +250,3 @@ async def test_alert_text_stays_text_and_holds_no_secret(world):
     for each in (secret, TOKEN):
         assert each not in world.ever_shown() + prompt
         assert each.encode() not in stored
-
-
-async def test_one_delivery_that_cannot_be_dealt_with_holds_up_no_other(world):
-    gateway = await start(world, model=None)
-
-    def damaged(tx):
-        tx.connection().exec_driver_sql(
-            "INSERT INTO alert_deliveries (source, state, notification, received_at) "
-            "VALUES ('am', 'pending', '[1]', 1)"
-        )
-
-    await gateway.core.store.run(damaged)
-    assert (await gateway.post("/hooks/alerts/am", body(alert()), TOKEN))[0] == 200
-    await until(lambda: world.showing(NAME), 30, "the facts")
-    assert 'sitrep_alerts_failed_total{source="am"}' in (await gateway.get("/metrics"))[1]

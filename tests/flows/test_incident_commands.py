@@ -6,10 +6,10 @@ from tests.api.client import Client, token_of
 from tests.flows.alerting import (
     NO_DIAGNOSIS,
     ONSET,
-    age,
     alert,
     answer,
     as_said,
+    backdate,
     cleared,
     facts,
     fire,
@@ -19,6 +19,7 @@ from tests.flows.alerting import (
     states,
 )
 from tests.flows.asking import TOUCH, code_of, next_ask, runs
+from tests.standins.base import until
 from tests.standins.model import Say
 from tests.world import word
 
@@ -35,21 +36,26 @@ async def heard_by(world, **where):
     return next((number for number in range(1, 9) if f"INC-{number}" in text), None)
 
 
-@pytest.mark.parametrize("world", ["slack", "wecom"], indirect=True)
-async def test_in_doubt_a_message_is_held_and_released_once(world):
-    await two_incidents(world)
-    said = await world.ask(Say(reply := word()))
-    await world.seen("Which incident")
-    assert not world.model.requests
+async def is_held_until_the_second_is_chosen(world, user):
+    asked, offers = len(world.model.requests), len(world.showing("Which incident"))
+    said = await world.ask(Say(reply := word()), user=user)
+    await until(lambda: world.showing("Which incident")[offers:])
+    assert len(world.model.requests) == asked
     for _ in range(2):
-        await world.im.say("/incident inc-2", reply_to=said)
+        await world.im.say("/incident inc-2", reply_to=said, user=user)
         await world.settled()
     assert "INC-2" in world.showing(reply)[0].text
-    assert len(world.model.requests) == 1
+    assert len(world.model.requests) == asked + 1
+
+
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)
+async def test_in_doubt_a_message_is_held_and_released_once(world):
+    await two_incidents(world)
+    await is_held_until_the_second_is_chosen(world, "ann")
     assert await heard_by(world) == 2
 
 
-async def test_a_button_chooses_for_its_tapper_alone(world):
+async def test_each_chooses_for_themselves_by_button_or_by_typing_and_a_thread_outranks_that(world):
     await two_incidents(world)
     await world.ask(Say(reply := word()))
     card = await world.card_with("INC-1")
@@ -59,29 +65,32 @@ async def test_a_button_chooses_for_its_tapper_alone(world):
     await world.im.click(card, "None")
     assert "INC-" not in (await world.seen_once(reply)).text
 
-
-@pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
-async def test_a_held_command_is_answered_and_one_held_too_long_is_named(world):
-    await two_incidents(world)
-    await world.command("restart it")
-    await age(world, 3601)
-    await world.command("/env")
-    replies = await world.command("/incident 1")
-    assert "Send it again if it still stands: restart it" in replies
-    assert "staging" in replies
-    assert not world.model.requests
-
-
-@pytest.mark.parametrize("world", ["slack", "dingtalk"], indirect=True)
-async def test_a_thread_or_quote_outranks_the_choice(world):
-    await two_incidents(world)
+    await is_held_until_the_second_is_chosen(world, "pam")
+    assert await heard_by(world, user="pam") == 2
     thread = as_said(facts(world, 1))
     await world.command("/incident join 2", reply_to=thread)
     assert await heard_by(world, reply_to=thread) == 1
     assert await heard_by(world) == 2
 
 
-async def test_a_code_outranks_the_choice(world):
+@pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
+async def test_a_choice_answers_a_held_command_names_one_held_too_long_and_yields_to_a_quote(world):
+    await two_incidents(world)
+    await world.command("restart it")
+    await backdate(world, 3601)
+    await world.command("/env")
+    replies = await world.command("/incident 1")
+    assert "Send it again if it still stands: restart it" in replies
+    assert "staging" in replies
+    assert not world.model.requests
+
+    quoted = as_said(facts(world, 1))
+    await world.command("/incident join 2", reply_to=quoted)
+    assert await heard_by(world, reply_to=quoted) == 1
+    assert await heard_by(world) == 2
+
+
+async def test_a_code_outranks_the_choice_and_a_latecomer_can_join_only_what_goes_on(world):
     world.model.script(TOUCH, Say(done := word()), key="Errors")
     await two_incidents(world, incidents={})
     card = await next_ask(world, 0)
@@ -91,15 +100,13 @@ async def test_a_code_outranks_the_choice(world):
     assert "INC-1" in (await world.seen_once(done)).text
     assert runs(world) == {"local": 1}
 
-
-async def test_an_old_choice_does_not_outlast_its_incident(world):
-    await start(world, incidents=NO_DIAGNOSIS)
-    await fire(world, alert("Errors"))
-    await world.command("/incident join 1")
-    await fire(world, cleared("Errors"))
-    await age(world, 3600)
-    await fire(world, alert("Lag"))
-    assert await heard_by(world) == 2
+    assert done in await world.command("/incident 1", chat="support", user="bob")
+    await world.command("/incident join 1", chat="support", user="bob")
+    assert facts(world, 1).chat == "support"
+    await world.command("/resolve INC-2 noise")
+    assert "is over" in await world.command("/incident join 2", chat="sales")
+    assert await heard_by(world, chat="sales") is None
+    assert "no incident 9" in await world.command("/incident 9")
 
 
 async def test_a_direct_chat_reaches_the_rooms_only_while_its_choice_stands(world):
@@ -114,27 +121,24 @@ async def test_a_direct_chat_reaches_the_rooms_only_while_its_choice_stands(worl
     assert await chats() == {"dm-ann", "ops"}
     assert private not in str(world.model.requests[-1])
 
-    await world.command("/resolve INC-2")
+    await world.command("/resolve 3 pods were stuck", reply_to=as_said(facts(world, 2)))
+    assert await states(world) == ["open", "resolved"]
     assert await chats() == {"dm-ann"}
     await fire(world, alert("Lag", at=ONSET + 60))
     assert await states(world) == ["open", "open"]
     assert await chats() == {"dm-ann"}
 
 
-async def test_a_latecomer_is_caught_up_and_a_resolved_incident_takes_no_choice(world):
-    world.model.script(Say(diagnosis := word()), key="Errors")
-    await two_incidents(world, incidents={})
-    assert diagnosis in await world.command("/incident 1", chat="support", user="bob")
-    await world.command("/incident join 1", chat="support", user="bob")
-    assert facts(world, 1).chat == "support"
-    await world.command("/resolve INC-2 noise")
-    assert "is over" in await world.command("/incident join 2", chat="sales")
-    assert await heard_by(world, chat="sales") is None
-    assert "no incident 9" in await world.command("/incident 9")
-
-
-async def test_a_merge_moves_alerts_and_threads(world):
+async def test_only_responders_rebind_resolve_or_merge_and_a_merge_moves_alerts_and_threads(world):
     await two_incidents(world)
+    thread = as_said(facts(world, 1))
+    for text in ("/env staging", "/scope personal", "/new", "/resolve", "/incident merge 2 into 1"):
+        assert "only a responder" in await world.command(text, user="meg", reply_to=thread)
+    assert "Say which incident" in await world.command("/resolve")
+    assert "staging" in await world.command("/env staging", reply_to=thread)
+    assert "Say which incident" in await world.command("/resolve 2 rolled back", reply_to=thread)
+    assert await states(world) == ["open", "open"]
+
     assert "ann merged INC-2 into INC-1" in await world.command("/incident merge 2 into 1")
     assert "Merged into INC-1" in facts(world, 2).text
     assert "2 of 2 firing" in facts(world, 1).text
@@ -147,29 +151,19 @@ async def test_a_merge_moves_alerts_and_threads(world):
     assert ("INC-2 · Lag fired" in timeline, timeline.count("ann merged")) == (True, 1)
 
 
-async def test_a_merge_into_an_earlier_outage_of_the_same_alert_keeps_it_firing(world):
-    await start(world, model=None)
+async def test_a_later_outage_outranks_an_old_choice_and_keeps_firing_if_merged_into_the_earlier(world):
+    await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
+    await world.command("/incident join 1")
     await fire(world, cleared())
-    await age(world, 3600)
+    await backdate(world, 3600)
     await fire(world, alert(at=ONSET + 3600))
+    assert await heard_by(world) == 2
+
     await world.command("/incident merge 2 1")
     assert await states(world) == ["open", "merged"]
     await fire(world, cleared(at=ONSET + 3600))
     assert await states(world) == ["cleared", "merged"]
-
-
-async def test_only_responders_rebind_resolve_or_merge(world):
-    await two_incidents(world)
-    thread = as_said(facts(world, 1))
-    for text in ("/env staging", "/scope personal", "/new", "/resolve", "/incident merge 2 into 1"):
-        assert "only a responder" in await world.command(text, user="meg", reply_to=thread)
-    assert "Say which incident" in await world.command("/resolve")
-    assert await states(world) == ["open", "open"]
-    assert "staging" in await world.command("/env staging", reply_to=thread)
-    assert "Say which incident" in await world.command("/resolve 2 rolled back", reply_to=thread)
-    await world.command("/resolve 3 pods were stuck", reply_to=thread)
-    assert await states(world) == ["resolved", "open"]
 
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
@@ -188,22 +182,25 @@ async def test_guests_see_an_incident_only_if_a_responder_brings_it(world):
     assert facts(world).chat == "shared"
 
 
-@pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
-async def test_warroom_here_starts_from_what_was_said(world):
-    await start(world)
-    await world.im.say(clue := f"the pool is {word()}", chat="outage", mention=False, user="bob")
-    await world.im.say("/warroom here", chat="outage")
+async def adopt(world, chat):
+    await world.im.say(clue := f"the pool is {word()}", chat=chat, mention=False, user="bob")
+    await world.im.say("/warroom here", chat=chat)
     await world.asked_model()
     await world.settled()
     assert world.model.saw(clue)
-    assert "INC-1 · outage" in facts(world).text
+    assert f"INC-1 · {chat}" in facts(world).text
+
+
+@pytest.mark.parametrize("world", ["feishu"], indirect=True)
+async def test_warroom_here_starts_from_what_was_said(world):
+    await start(world)
+    await adopt(world, "outage")
     assert "already the room" in await world.command("/warroom here", chat="outage")
 
 
 async def test_a_chat_that_was_once_adopted_serves_later_incidents(world):
     await start(world)
-    await world.command("/warroom here")
-    await world.settled()
+    await adopt(world, "ops")
     assert "Diagnose" not in await world.command("/resolve")  # nobody asked that
     await send(world, alert())
     await world.settled()

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from unittest.mock import AsyncMock
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from core.contracts.evidence import Evidence, Plot, SourceFailed
 from core.contracts.findings import Finding
 from core.diagnosis.chart import NotDrawn
+from core.diagnosis.drawing import draw
 from tests.flows.alerting import age, alert, fire, route, send, start
 from tests.gateway import API_TOKEN
 from tests.standins.base import until
@@ -48,7 +50,7 @@ async def test_the_card_waits_for_neither_a_room_nor_the_chart_and_is_not_wiped(
         return later
 
     monkeypatch.setattr(core.platforms["feishu"], "make_room", held(core.platforms["feishu"].make_room))
-    monkeypatch.setattr(core.plotter, "png", held(core.plotter.png))
+    monkeypatch.setattr(core.plotter, "png", held(partial(asyncio.to_thread, draw)))  # a child takes long
     await send(world, alert(at=time.time(), service="", app="checkout", namespace="shop"))
     card = await world.seen("41%", im=slack)
     assert "UTC+8" in card.text and "errors_total" not in card.text and API_TOKEN not in card.text

@@ -5,14 +5,12 @@ import pytest
 from core.features.incidents import storms
 from core.features.incidents.tables import Incident
 from tests.adapters.test_alert_bodies import sample
-from tests.api.client import Client, token_of
 from tests.flows.alerting import (
     ONSET,
     TOKEN,
     age,
     alert,
     cleared,
-    facts,
     fire,
     incidents,
     post_without_pauses_on_wecom,
@@ -47,10 +45,13 @@ async def test_critical_alerts_get_their_own_rooms_and_past_those_one_message_na
         assert bool(notice.pinged) == (im.name != "wecom")
 
 
-async def test_a_route_with_no_team_pings_every_responder(world):
-    await start(world, {"chats": route(world)["chats"]}, model=None)
-    await fire(world)
-    assert sorted(facts(world).pinged) == sorted(map(world.im.user_id, ["ann", "pam", "sam", "ada"]))
+async def test_with_no_team_and_the_model_down_the_facts_still_ping_every_responder(world):
+    world.model.down = True
+    await start(world, {"chats": route(world)["chats"]})
+    await send(world, alert(summary="18% fail"))
+    card = await world.seen("18% fail")
+    assert "INC-1" in card.text
+    assert sorted(card.pinged) == sorted(map(world.im.user_id, ["ann", "pam", "sam", "ada"]))
 
 
 @WECOM
@@ -79,20 +80,10 @@ async def test_a_trickle_and_a_flap_go_quiet_and_the_chat_hears_that_it_stayed_c
         await fire(world, cleared(at=ONSET + 60 * number, until=ONSET + 60 * number + 30))
     assert len(world.im.shown) == 6 + 8
     assert "keeps flapping" in world.im.shown[-1].text
+    assert (len(world.showing("firing again")), len(world.showing("keeps flapping"))) == (3, 1)
 
     due = (await incidents(world))[1]
     assert due.due_at == pytest.approx(due.heard_at + 1800, abs=60)
     later = {"heard_at": due.heard_at - 1801, "due_at": 1}
     await world.time_passes(1801, lambda tx: tx.change(Incident, {"id": 2}, **later))
     await world.seen_once("Cleared at 2026-01-01 00:04:30")
-
-
-async def test_the_console_starts_the_diagnosis_of_a_storms_incident(world):
-    members = {"ann": world.member("ann", "responder") | {"api_token": token_of("ann")}}
-    await start(world, members=members, incidents={"storm_rooms": 1})
-    for name in ("Errors", "Lag"):
-        await fire(world, alert(name))
-    assert not world.model.saw("Diagnose INC-2")
-    await Client(world, "ann")("message/send", (await incidents(world))[1].session_id, content="/incident 2")
-    await world.asked_model(2)
-    assert world.model.saw("Diagnose INC-2")

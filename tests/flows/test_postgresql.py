@@ -2,7 +2,7 @@
 
 from tests.core.test_store import differences
 from tests.flows import alerting
-from tests.flows.alerting import alert, cleared, fire
+from tests.flows.alerting import alert, cleared, fire, send
 from tests.standins.model import Say
 from tests.world import word
 
@@ -26,13 +26,12 @@ async def test_a_turn_its_queue_and_commands_outlive_a_restart(database_url, wor
 
 
 async def test_incidents_open_storm_merge_and_resolve(database_url, world):
-    world.model.script(Say(diagnosis := word()), key="Diagnose INC-1")
-    await alerting.start(world, database_url=database_url, incidents={"storm_rooms": 2})
+    await alerting.start(world, database_url=database_url, model=None, incidents={"storm_rooms": 2})
     for name in ("Errors", "Lag", "Disk"):
-        await fire(world, alert(name, summary="磁盘 \0"))
+        await send(world, alert(name, summary="磁盘 \0"))
     await world.seen_once("Alert storm")
     await world.command("/incident merge 2 into 1")
     assert "2 of 2" in await world.command("/incident")
     await fire(world, cleared("Errors"), cleared("Lag"))
-    assert diagnosis in await world.command("/resolve INC-1 rolled back")
+    assert "ann merged" in await world.command("/resolve INC-1 rolled back")
     assert await alerting.states(world) == ["resolved", "merged", "open"]

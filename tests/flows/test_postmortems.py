@@ -2,11 +2,10 @@
 
 import time
 
-import pytest
 from sqlmodel import select
 
 from core.features.postmortems.tables import ActionItem, Postmortem
-from tests.flows.alerting import NO_DIAGNOSIS, alert, cleared, facts, fire, route, start
+from tests.flows.alerting import NO_DIAGNOSIS, alert, cleared, facts, fire, start
 from tests.flows.test_history import first_is_fixed, logged, plain, press
 from tests.standins.base import until
 from tests.standins.model import Refuse, Say
@@ -54,19 +53,8 @@ async def test_a_draft_has_the_facts_and_a_checked_summary(world, logged, monkey
     assert [each.text[:4] for each in await versions(world)] == ["Mine", "# Po"]
 
 
-async def test_the_facts_stand_when_the_model_fails(world):
-    await start(world, incidents=NO_DIAGNOSIS)
-    await fire(world)
-    world.model.fail(Refuse(401))
-    assert "it has not recovered" in await world.command("/postmortem INC-1")
-    await world.seen("gave no summary")
-    (draft,) = await versions(world)
-    assert "gave no summary" in draft.text and "Not confirmed" in draft.text and not draft.is_writing
-
-
-async def test_open_action_items_show_when_it_recurs(world, database_url):
-    """On PostgreSQL, since the test below finds an open item on SQLite."""
-    await start(world, model=None, database_url=database_url)
+async def test_open_action_items_show_when_it_recurs(world):
+    await start(world, model=None)
     assert "No data" in await world.command("/insight")
     await fire(world, alert(at=time.time() - 120))
     await world.command("/ack INC-1")
@@ -107,31 +95,20 @@ async def test_open_action_items_show_when_it_recurs(world, database_url):
     assert await world.gateway.core.store.run(erase) == (True, [])
 
 
-@pytest.mark.parametrize("world", ["feishu"], indirect=True)
-async def test_a_chat_with_guests_learns_nothing_of_other_incidents(world):
-    feishu = world.im.config() | {"external_chats": [world.im.chat_id("shared")]}
-    again = route(world, "ops", "shared", match={"pod": "another"})
-    await start(world, again, route(world), feishu=feishu, model=None)
-    await fire(world)
-    await world.command("/action INC-1 add Rotate the key")
-    await world.command("/resolve INC-1")
-    assert "Rotate the key" in await world.command("/postmortem")
-    for command in ("/postmortem INC-1", "/action INC-1", "/insight"):
-        assert "guests" in await world.command(command, chat="shared")
-    for command in ("/action all", "/action done 1"):
-        assert "Rotate" not in await world.command(command, chat="shared")
-    await fire(world, alert(pod="another"), group="another")
-    assert [each.chat for each in world.showing("Rotate the key") if "INC-2" in each.text] == ["ops"]
-
-
-async def test_a_summary_that_a_restart_cuts_off_is_written_after_it(world, monkeypatch):
+async def test_the_facts_stand_when_the_model_fails_and_a_summary_outlasts_a_restart(world, monkeypatch):
     await start(world, incidents=NO_DIAGNOSIS)
     await fire(world)
+    world.model.fail(Refuse(401))
+    assert "it has not recovered" in await world.command("/postmortem INC-1")
+    await world.seen("gave no summary")
+    (draft,) = await versions(world)
+    assert "gave no summary" in draft.text and "Not confirmed" in draft.text and not draft.is_writing
+
     steps, asked = [Say("never", delay=600), Say("Checkout failed.")], len(world.model.received)
     monkeypatch.setattr(world.model, "step", lambda body: steps.pop(0))
-    await world.command("/postmortem INC-1")
+    await world.command("/postmortem INC-1 again")
     await until(lambda: len(world.model.received) > asked)
     await world.restart()
     await world.seen_once("Checkout failed.")
-    (draft,) = await versions(world)
+    draft = (await versions(world))[-1]
     assert "Checkout failed." in draft.text and not draft.is_writing

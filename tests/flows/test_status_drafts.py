@@ -123,6 +123,9 @@ async def test_the_link_outlives_a_skipped_question_and_a_made_up_one_is_not_sho
     await world.seen_once("review link removed")
     assert "Left for a new message" in (await world.seen_once("Review and publish")).text
     assert "madeup" not in world.ever_shown()
+    await world.im.click(await world.card_with("Send me my link"), "Send me my link")
+    await world.seen("in a direct message")
+    assert (await world.seen_once("Sign in to Sitrep")).chat == "dm-ann"
 
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
@@ -136,7 +139,7 @@ async def test_a_chinese_session_gets_the_link_and_a_private_sign_in(world):
     assert (await world.seen_once("[登录 Sitrep]")).chat == "dm-bob"
 
 
-@pytest.mark.parametrize("world", ["slack", "dingtalk", "wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["dingtalk", "wecom"], indirect=True)
 async def test_send_me_my_link_answers_the_tapper_alone(world):
     await world.start(status_pages=PAGES)
     await world.ask(draft(), Say(word()))

@@ -103,12 +103,12 @@ def written(start, end="2100-12-01 00:00", **more):
     return window(**{"start_at_seconds": None, "end_at_seconds": None} | more, start_at=start, end_at=end)
 
 
-@pytest.mark.parametrize("start", ["2100-01-02 02:00", "2100-01-01T18:00:00Z", " 2100-01-01 13:00-05:00"])
-async def test_a_window_is_in_the_pages_zone_unless_it_names_another(store, start):
-    output = await run(Builtin("acme", SHANGHAI, store, ""), written(start))
-    assert output.draft.announcement.start_at == datetime(2100, 1, 1, 18, tzinfo=UTC).timestamp()
-    assert "Starts 2100-01-02 02:00:00 UTC+8 (Saturday)" in output.text
-    assert "time zone is Asia/Shanghai. Now: " in output.text
+async def test_a_window_is_in_the_pages_zone_unless_it_names_another(store):
+    for start in ("2100-01-02 02:00", "2100-01-01T18:00:00Z", " 2100-01-01 13:00-05:00"):
+        output = await run(Builtin("acme", SHANGHAI, store, ""), written(start))
+        assert output.draft.announcement.start_at == datetime(2100, 1, 1, 18, tzinfo=UTC).timestamp()
+        assert "Starts 2100-01-02 02:00:00 UTC+8 (Saturday)" in output.text
+        assert "time zone is Asia/Shanghai. Now: " in output.text
 
 
 async def test_a_doubtful_window_is_refused_or_flagged(store):

@@ -163,7 +163,7 @@ async def test_an_old_or_overtaken_draft_says_so(world):
         ("identified", {"api": "degraded"}),
         ("resolved", {"api": "operational"}),
     ]
-    await passes(world, 30 * 86400 + 1)
+    await follows_after(world, 30 * 86400 + 1)
     assert await refusal(world, LINK.match(shown.text)[1]) == "expired"
 
 

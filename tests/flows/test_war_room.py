@@ -20,6 +20,7 @@ from tests.flows.alerting import (
     fire,
     incidents,
     route,
+    send,
     start,
 )
 from tests.flows.asking import TOUCH, asking
@@ -110,7 +111,8 @@ async def test_a_storms_unacknowledged_incidents_are_reminded_of_in_one_message(
     monkeypatch.setattr(storms, "NOTICE_SECONDS", (0, 0))
     await start(world, model=None, incidents={"storm_rooms": 1})
     for name in (NAME, "Db", "Dns", "Disk"):
-        await fire(world, alert(name, severity="critical"))
+        await send(world, alert(name, severity="critical"))
+    await world.settled()
     await age(world, 2)
     await world.command("/ack 1")
     await world.command("/ack 4")
