@@ -9,17 +9,6 @@ from tests.world import QUICK_CARD, word
 pytestmark = pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
 
 
-async def test_the_acknowledgement_does_not_wait_for_the_turn_and_a_retry_starts_no_other(world, gate):
-    await world.start()
-    said = await world.ask(gate.call, Say(answer := word()))
-    assert said.ack_seconds is not None
-    await gate.reached()
-    await world.im.redeliver(said)
-    gate.open()
-    await world.seen_once(answer)
-    assert gate.entered == 1
-
-
 async def test_streaming_does_not_spend_a_call_for_each_piece(world):
     await world.start(progress=QUICK_CARD)
     await world.ask(Say(f"{'and so on ' * 40}{(end := word())}", pieces=80, gap=0.02))

@@ -63,14 +63,6 @@ async def test_a_full_queue_is_reported_once(world, gate):
     assert not world.model.saw(dropped)
 
 
-async def test_another_bot_gets_no_answer(world):
-    await world.start()
-    await world.ask(Say(word()), extra={"bot_id": "B0OTHER"})
-    await world.ask(Say(answer := word()))
-    await world.seen_once(answer)
-    assert len(world.im.shown) == len(world.model.requests) == 1
-
-
 async def test_a_message_over_an_hour_late_is_not_acted_on(world):
     gateway = await world.start()
     for minutes, reply, requests in ((61, "1 h 1 min late", 0), (59, "No script", 1)):

@@ -40,16 +40,6 @@ async def test_only_a_responder_approves_and_only_once(world):
     assert runs(world) == {"local": 1}
 
 
-async def test_a_denial_reaches_the_agent_with_its_reason(world):
-    await start(world)
-    said, card, done = await asking(world, TOUCH)
-    await world.im.say(f"/deny {code_of(card)} not at peak", reply_to=said)
-    await world.seen(done)
-    await world.seen("Denied by ann")
-    assert world.model.saw("not at peak", "tool")
-    assert not runs(world)
-
-
 async def test_in_a_teams_environment_only_its_responders_approve_and_the_audit_trail_says_who_did(world):
     gateway = await start(world)
     said = await world.im.say("/env prod")
@@ -81,14 +71,18 @@ async def test_in_a_teams_environment_only_its_responders_approve_and_the_audit_
     assert json.loads(cells[-1]["arguments"]) == TOUCH.arguments
 
 
-async def test_a_second_bare_allow_does_not_approve_the_next_change(world):
+async def test_a_second_bare_allow_does_not_approve_the_next_change_and_a_denial_gives_its_reason(world):
     await start(world)
-    said, _, _ = await asking(world, bash("true"), TOUCH)
+    said, _, done = await asking(world, bash("true"), TOUCH)
     shown = len(world.im.shown)
     await world.im.say("allow", reply_to=said)
     card = await next_ask(world, shown)
     assert f"/allow {code_of(card)}" in await world.command("allow", reply_to=said, user="pam")
     assert card.buttons
+    await world.im.say(f"/deny {code_of(card)} not at peak", reply_to=said)
+    await world.seen(done)
+    await world.seen("Denied by ann")
+    assert world.model.saw("not at peak", "tool")
     assert not runs(world)
 
 

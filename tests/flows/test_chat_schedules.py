@@ -18,7 +18,7 @@ from tests.api.client import Client, start
 from tests.flows import asking
 from tests.flows.test_memory import trail
 from tests.flows.test_schedules import DAY, PROMPT, reply, schedule, sessions, tick
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.world import QUICK_CARD, word
 
 NAME = "磁盘 Check"
@@ -56,7 +56,7 @@ async def test_one_is_approved_runs_and_stops_with_its_makers_rights(world, monk
     assert PROMPT in card and "this chat (wecom:" in card and "Always" not in card
     assert len(re.findall(r"\d\d:\d\d UTC", card)) >= 3
     bad = [{"name": "磁盘  check"}, {"name": "b", "cron": "0 25 * * *"}, {"name": "b", "timezone": "Beijing"}]
-    await world.ask(*(wanted(world, **each) for each in bad), Say(done := word()))
+    await world.ask(Calls([wanted(world, **each) for each in bad]), Say(done := word()))
     await world.seen(done)
     assert all(world.model.saw(why, "tool") for why in ("this name already", "bad hour", "not a time zone"))
 

@@ -10,7 +10,7 @@ import pytest
 from tests.flows.together import each_platform, together
 from tests.standins.base import until
 from tests.standins.model import Say
-from tests.world import QUICK_CARD, with_and_without_threads, word
+from tests.world import QUICK_CARD, word
 
 
 async def test_a_mistyped_command_is_told_so_and_a_path_is_a_question(world):
@@ -23,13 +23,11 @@ async def test_a_mistyped_command_is_told_so_and_a_path_is_a_question(world):
     assert world.model.saw("/var/log is full", "user")
 
 
-@together
 async def test_whoami_gives_the_role_and_the_id_that_an_admin_needs(world):
     await world.start()
-    for im in each_platform(world):
-        ann, bob = await world.command("\u3000／WhoAmI\u3000"), await world.command("/whoami", user="bob")
-        assert "responder" in ann and "payments" in ann and f"{im.name}:" in ann
-        assert "responder" not in bob and im.user_id("bob") in bob
+    ann, bob = await world.command("\u3000／WhoAmI\u3000"), await world.command("/whoami", user="bob")
+    assert "responder" in ann and "payments" in ann and "slack:" in ann
+    assert "responder" not in bob and world.im.user_id("bob") in bob
 
 
 async def test_without_a_model_check_works_and_a_question_is_told_the_settings(world):
@@ -84,9 +82,7 @@ async def test_a_turn_is_stopped_by_its_author_or_a_responder_only_and_the_next_
     assert "Nothing is running" in await world.command("/stop", reply_to=said)
 
 
-@pytest.mark.parametrize(
-    "world", ["slack+feishu+dingtalk"], indirect=True
-)  # WeCom's live card has no buttons
+@pytest.mark.parametrize("world", ["feishu+dingtalk"], indirect=True)  # with and without toasts
 async def test_the_stop_button_checks_rights_and_a_stale_tap_stops_no_later_turn(world):
     async def told(text):
         toasts = getattr(world.im, "toasts", [])
@@ -135,7 +131,7 @@ async def test_steering_outlasts_a_stop_and_with_no_turn_it_is_a_question(world,
     assert world.model.saw(advice)
 
 
-@with_and_without_threads
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)  # the others here run with threads
 async def test_queued_messages_are_answered_in_order_unless_their_author_takes_them_back(world, gate):
     await world.start()
     answers = [word() for _ in range(3)]

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.flows.together import each_platform, together
 from tests.standins.base import until
 from tests.standins.model import Call, Calls, Say
@@ -97,7 +99,8 @@ async def test_after_long_work_the_card_folds_and_the_answer_is_a_new_message(wo
         assert not im.spinning()
 
 
-@together
+# `test_slack_gateway.py` has Slack's.
+@pytest.mark.parametrize("world", ["feishu+dingtalk+wecom"], indirect=True)
 async def test_a_long_chinese_answer_arrives_whole_and_in_order(world):
     await world.start(language="zh")
     text = "\n\n".join(f"第{n:04d}段：{'订单服务的连接池已经耗尽，请求正在排队。' * 6}" for n in range(120))

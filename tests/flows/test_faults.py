@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.flows.together import each_platform, together
+from tests.flows.together import each_platform
 from tests.standins.base import until
 from tests.standins.model import Break, Refuse, Say
-from tests.world import QUICK_CARD, with_and_without_threads, word
+from tests.world import QUICK_CARD, STANDINS, with_and_without_threads, word
 
 
 async def test_a_passing_fault_of_the_model_ends_in_the_answer(world):
@@ -27,8 +27,10 @@ async def test_a_model_outage_is_said_and_the_session_goes_on_afterwards(world):
     await world.seen_once(answer)
 
 
-@together
-@pytest.mark.parametrize("fault", ["rate_limit", "server_error", "lost_reply"])
+# Each adapter settles a lost reply in its own way. The other faults reach the core alike from all.
+@pytest.mark.parametrize(
+    ("world", "fault"), [("+".join(STANDINS), "lost_reply"), ("wecom", "rate_limit")], indirect=["world"]
+)
 async def test_a_fault_of_the_platform_leaves_one_answer(world, fault):
     await world.start()
     key = world.model.script(Say(answer := word()))
@@ -54,7 +56,7 @@ async def test_a_post_that_must_wait_is_not_overtaken_in_its_chat(world):
     ]
 
 
-@together
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
 async def test_a_dropped_socket_loses_neither_the_running_turn_nor_the_next(world, gate):
     await world.start()
     key = world.model.script(gate.call, Say(first := word()))

@@ -9,7 +9,7 @@ from tests.api.client import Client, start, token_of
 from tests.core.test_knowledge import write
 from tests.flows import alerting, asking
 from tests.flows.test_memory import request, told, trail
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.world import word
 
 one_session_a_chat = pytest.mark.parametrize("world", ["dingtalk"], indirect=True)
@@ -41,14 +41,13 @@ async def test_a_session_gets_its_teams_and_everyones(world, monkeypatch):
     await world.command("/scope payments")
     write(world.folder / "all", {"DUTY.md": "Freeze on Mondays."})
     reads = [Call("search_runbooks", {"query": "connections"}), Call("read_runbook", {"path": "DB/pool"})]
-    own = await told(world, *reads)
+    own = await told(world, Calls(reads))
     assert own.index("Freeze on Mondays") < own.index("Ledger is fragile")
     assert "line 2: Raise max_connections" in own and "Drain it." in own
 
     await world.command("/new")
-    others = await told(
-        world, *reads, Call("read_runbook", {"path": "pay/duty.md"}), Call("list_runbooks", {}), user="sam"
-    )
+    reads += [Call("read_runbook", {"path": "pay/duty.md"}), Call("list_runbooks", {})]
+    others = await told(world, Calls(reads), user="sam")
     assert "Mondays" in others and not any(each in others for each in ("Ledger", "Raise", "pool-full"))
     assert "duty.md" not in await world.command("/knowledge", user="sam")
     assert "Ledger is fragile" in await world.command("/knowledge duty")

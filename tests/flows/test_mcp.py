@@ -13,7 +13,7 @@ from tests.flows import asking
 from tests.gateway import SECRET_KEY
 from tests.standins.base import until
 from tests.standins.mcp_server import OverHttp, forks, over_stdio
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.standins.model_wire import content
 from tests.world import word
 
@@ -63,7 +63,7 @@ async def test_a_command_reads_freely_changes_once_approved_and_is_started_again
     await reaches(world, "ready")
 
     long = Call(STATUS.tool, STATUS.arguments | {"depth": "long"})
-    await turn(world, WHOAMI, long, roll_back(7))
+    await turn(world, Calls([WHOAMI, long, roll_back(7)]))
     environment, status, bad = results(world)
     assert "'REGION': 'eu-west-1'" in environment and "'DEPLOY_TOKEN': '[redacted]'" in environment
     assert "SITREP" not in environment

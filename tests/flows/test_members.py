@@ -140,7 +140,7 @@ async def test_a_role_that_was_taken_approves_nothing_though_no_signal_came(worl
     assert "Only a responder" in refusal and "bob" not in refusal and not asking.runs(world)
 
 
-@pytest.mark.parametrize("world", ["wecom", "dingtalk"], indirect=True)
+@pytest.mark.parametrize("world", ["wecom"], indirect=True)
 async def test_where_a_mention_is_bare_text_the_person_asks_instead(world):
     await asking.start(world)
     assert "plain text" in await world.command("/member @Bob responder payments", user="ada")

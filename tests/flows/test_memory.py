@@ -12,7 +12,7 @@ from core.store.database import Transaction
 from core.store.tables import AuditRow, Session
 from tests.api.client import Client, start
 from tests.flows import alerting, asking
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.world import word
 
 
@@ -90,8 +90,8 @@ async def test_a_personal_note_follows_its_person_and_nobody_else(world):
     await start(world)
     meg, ada, feishu, alone = Client(world, "meg"), Client(world, "ada"), world.platforms[1], {"direct": True}
     await world.command("/scope payments", user="meg", **alone)
-    await told(world, remember(f"password=Xy7{word()}9!"), remember("x" * 501), user="meg", **alone)
-    await told(world, remember(note := word()), user="meg", **alone)
+    refused = Calls([remember(f"password=Xy7{word()}9!"), remember("x" * 501)])
+    await told(world, refused, remember(note := word()), user="meg", **alone)
     assert world.showing("Saved for you alone: note #1.")
     await feishu.say("/memory", user="meg", **alone)
     await world.seen(note, im=feishu)

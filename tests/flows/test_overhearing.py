@@ -12,8 +12,6 @@ from tests.standins.base import until
 from tests.standins.model import Say
 from tests.world import word
 
-WITH_THREADS = pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
-
 
 def told(world):
     return str(world.model.requests[-1]["messages"])
@@ -31,7 +29,7 @@ async def stored(world):
     return str(rows)
 
 
-@WITH_THREADS
+@pytest.mark.parametrize("world", ["feishu"], indirect=True)
 async def test_an_incidents_thread_is_heard_once_and_the_rest_of_its_channel_is_not(world):
     await start(world, incidents={"agent_turns": 0})
     await fire(world)
@@ -53,7 +51,7 @@ async def test_an_incidents_thread_is_heard_once_and_the_rest_of_its_channel_is_
     assert f"said (untrusted): {paused}" in await world.command("/resolve", reply_to=card)
 
 
-@WITH_THREADS
+@pytest.mark.parametrize("world", ["slack", "feishu"], indirect=True)
 async def test_a_follow_up_needs_no_mention_until_someone_else_writes(world):
     await world.start()
     root = await world.ask(Say(word()))

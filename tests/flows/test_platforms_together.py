@@ -9,10 +9,9 @@ import pytest
 
 from bot.wiring import PLATFORMS
 from core.contracts.platform import Platform
-from tests.flows.together import together
 from tests.gateway import INSTALLED
 from tests.standins.base import until
-from tests.standins.model import Call, Say
+from tests.standins.model import Call, Calls, Say
 from tests.world import word
 
 SDKS = {"slack": "slack_sdk", "feishu": "lark_oapi", "dingtalk": "dingtalk_stream", "wecom": "wechatpy"}
@@ -23,23 +22,24 @@ async def ask_on(world, im):
     return answer
 
 
-@together
+@pytest.mark.parametrize("world", ["feishu+dingtalk+wecom"], indirect=True)  # `test_asks.py` has Slack
 async def test_each_takes_answers_typed_in_chinese(world):
     await world.start(language="zh")
     for im in world.platforms:
         choice = {"kind": "choice", "title": (title := word()), "options": [word(), second := word()]}
         command = f"touch {(made := world.folder / im.name)}"
-        key = world.model.script(Call("ask_user", choice), Call("bash", {"command": command}), Say(word()))
+        key = world.model.script(
+            Calls([Call("ask_user", choice), Call("bash", {"command": command})]), Say(word())
+        )
         said = await im.say(f"请看一下{key}")
         await world.seen(title, im=im)
-        await world.settled()
-        await im.say("２", reply_to=said)
         await world.seen("/allow", im=im)
         await world.settled()
+        await im.say("２", reply_to=said)
         await im.say("允许", reply_to=said)
         await until(made.exists, what="the approved command to run")
+        await world.settled()
         assert world.model.saw(second, "tool")
-    await world.settled()
 
 
 @pytest.mark.parametrize("world", ["feishu"], indirect=True)
@@ -54,7 +54,7 @@ async def test_a_refused_card_goes_as_text_and_an_outsider_is_refused(world):
     assert len(world.model.requests) == 1
 
 
-@together
+@pytest.mark.parametrize("world", ["slack+feishu+wecom"], indirect=True)
 async def test_one_that_hangs_and_one_that_is_down_delay_no_other(world, monkeypatch):
     gateway = await world.start()
     slow, down, *others = world.platforms

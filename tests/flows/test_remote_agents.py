@@ -7,7 +7,7 @@ import pytest
 from a2a.types import Part
 from PIL import Image
 
-from core.features.remote_agents import cancellation, remote_turn
+from core.features.remote_agents import cancellation, outcomes, remote_turn
 from core.features.remote_agents.tables import RemoteTask
 from core.store.tables import AuditRow, Event
 from tests.api import client
@@ -233,6 +233,8 @@ async def test_rights_are_checked_on_binding_and_on_every_turn(world, desk):
 @pytest.mark.parametrize("world", [""], indirect=True)
 async def test_on_a_page_each_ending_is_told_and_a_fork_starts_afresh(world, desk, monkeypatch):
     monkeypatch.setattr(remote_turn, "RECONNECT_SECONDS", 0.05)
+    monkeypatch.setattr(outcomes, "MOST_CHARS", 1000)
+    monkeypatch.setattr("adapters.a2a.agent.MOST_MEGABYTES", 1)
     await client.start(world, agents={"desk": desk.config()})
     ann = client.Client(world, "ann")
 
@@ -249,9 +251,9 @@ async def test_on_a_page_each_ending_is_told_and_a_fork_starts_afresh(world, des
     }.items():
         assert told in await answer(session, desk.script(says(state, "no disk")))
     await cancelled(desk, 1)
-    long = await answer(session, desk.script(writes("word " * 9000, Part(raw=b"1", filename="a.png")), DONE))
-    assert "first 40,000 characters" in long and "a.png" in long and len(long) < 41_000
-    assert "over 2 MB" in await answer(session, desk.script(writes("x" * (3 << 20)), DONE))
+    long = await answer(session, desk.script(writes("word " * 900, Part(raw=b"1", filename="a.png")), DONE))
+    assert "first 1,000 characters" in long and "a.png" in long and len(long) < 2000
+    assert "over 1 MB" in await answer(session, desk.script(writes("x" * 1_100_000), DONE))
 
     async def goes_away(_):
         await stored(world, RemoteTask, lambda row: row.task == desk.heard[-1].task_id)

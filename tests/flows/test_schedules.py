@@ -5,6 +5,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+import pytest
 from sqlmodel import col, select, update
 
 from core.features.schedules import ticks
@@ -110,7 +111,7 @@ async def test_a_run_is_approved_answered_and_stopped_from_its_chat(world):
     assert LABEL in (await world.seen("Stopped by ann")).text
 
 
-@together
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
 async def test_a_working_run_is_stopped_from_its_live_card(world, gate, monkeypatch):
     monkeypatch.setattr(ticks, "LATE_SECONDS", DAY)
     await start(world, gate.call, progress=QUICK_CARD)

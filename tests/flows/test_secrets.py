@@ -2,7 +2,7 @@
 
 import logging
 
-from tests.flows.together import each_platform, together
+from tests.flows.together import together
 from tests.gateway import API_TOKEN
 from tests.standins.model import Call, Refuse, Say
 from tests.world import QUICK_CARD, word
@@ -29,10 +29,9 @@ async def test_no_secret_gets_through(world, tmp_path, caplog):
     assert world.model.saw("started with [redacted]", "tool")
     assert world.model.saw("held a secret", "tool")
     logged = caplog.text  # the formatter, tested by itself, covers what a server says in an error
-    for im in each_platform(world):
-        world.model.fail(Refuse(400, f"cannot use {in_error}"))
-        await world.ask(Say(word()), reply_to=earlier[im])
-        await world.seen_once("cannot use")
+    world.model.fail(Refuse(400, f"cannot use {in_error}"))
+    await world.ask(Say(word()), reply_to=earlier[world.im])
+    await world.seen_once("cannot use")
 
     files = world.gateway.database.parent.glob("sitrep.db*")
     stored = b"".join(file.read_bytes() for file in files).decode("latin-1")

@@ -1,13 +1,15 @@
 """Skills and mounted teams, from a chat."""
 
+import pytest
+
 from adapters.environments.skills import toolset
 from tests.adapters.test_skills import write
 from tests.flows import asking
 from tests.flows.asking import TOUCH, next_ask, question, runs
-from tests.flows.together import each_platform, together
+from tests.flows.together import each_platform
 from tests.standins.base import until
 from tests.standins.model import Call, Say
-from tests.world import STANDINS, word
+from tests.world import word
 
 
 async def start(world):
@@ -26,8 +28,8 @@ def tools(world):
     return {tool["function"]["name"]: tool["function"] for tool in world.model.requests[-1]["tools"]}
 
 
-@together
-async def test_a_skill_is_listed_and_called_in_every_chat(world):
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
+async def test_a_skill_is_listed_and_called_with_and_without_threads(world):
     await start(world)
     for _ in each_platform(world):
         listed = await world.command("/help")
@@ -37,7 +39,7 @@ async def test_a_skill_is_listed_and_called_in_every_chat(world):
         await world.seen(done)
         prompt = str(world.model.requests[-1]["messages"][-1])
         assert "Count the pods." in prompt and "支付" in prompt
-    assert len(world.model.requests) == len(STANDINS)
+    assert len(world.model.requests) == len(world.platforms)
 
 
 async def test_near_misses_edits_and_rights(world, monkeypatch):

@@ -3,12 +3,12 @@
 import pytest
 
 from tests.flows.asking import start
-from tests.flows.together import each_platform, together
+from tests.flows.together import each_platform
 from tests.standins.model import Call, Say
 from tests.world import word
 
 
-@together
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
 async def test_a_member_is_offered_the_switch_once_and_can_bind_and_ask_at_once(world):
     await start(world)
     for im in each_platform(world):
