@@ -1,5 +1,8 @@
+import sqlite3
 import time
 from contextlib import closing
+from functools import cache
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -15,10 +18,20 @@ from core.text.formats import new_id
 SETTINGS = StatusPageSettings(name="Acme", components={"api": "API", "web": "Website"})
 
 
+@cache
+def empty_store():
+    """Making its tables would be most of each test's work."""
+    with TemporaryDirectory() as folder:
+        with closing(Store(f"sqlite:///{folder}/store.db")) as store:
+            store.migrate()
+        with closing(sqlite3.connect(f"{folder}/store.db")) as file:
+            return file.serialize()
+
+
 @pytest.fixture
 def store(tmp_path):
+    (tmp_path / "store.db").write_bytes(empty_store())
     with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store:
-        store.migrate()
         yield store
 
 

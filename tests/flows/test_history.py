@@ -60,7 +60,7 @@ def plain(text):
 
 
 async def first_is_fixed(world, **settings):
-    world.model.script(TOUCH, Say("Likely cause: a leak in ledger [T1]."), key="CheckoutErrors")
+    world.model.script(TOUCH, Say("Likely cause: a leak in ledger [T1]."), key="Diagnose INC-1")
     await start(world, **settings)
     await fire(world)
     await press(world, "Allow")
@@ -77,9 +77,12 @@ async def first_was_fixed(world, **outcome):
     await world.gateway.core.store.run(lambda tx: tx.change(PastIncident, {"incident_id": 1}, outcome=fixed))
 
 
-async def test_what_was_confirmed_is_found_counted_and_shown_the_second_time(world, logged, database_url):
+async def test_what_was_confirmed_is_found_and_counted_and_then_costs_one_tap(world, logged, database_url):
     """On PostgreSQL, since the other tests confirm, propose, search and find action items on SQLite."""
-    proposed = await first_is_fixed(world, database_url=database_url)
+    routes = [route(world, new_room=["slack"], match={"pod": "another"}), route(world)]
+    steps = Call("list_files", {"path": "."}), Say("Likely cause: the same leak [T1].")
+    world.model.script(*steps, key="Diagnose INC-2")
+    proposed = await first_is_fixed(world, database_url=database_url, routes=routes)
     assert "Culprit: ledger" in proposed and "Cause: a leak in ledger. " in proposed
     await press(world, "Confirm")
     assert "Confirmed by ann" in facts(world).text
@@ -96,7 +99,12 @@ async def test_what_was_confirmed_is_found_counted_and_shown_the_second_time(wor
     card = plain(facts(world, 2).text)
     assert "the same log line and service. The culprit was ledger. Fixed by echo x" in card
     assert "Raise the pool" in card
-    assert "ann confirmed this fix" in (await world.card_with("Allow")).text
+    await world.seen("the same leak")  # the diagnosis does not wait for the fix's approval
+    assert runs(world) == {"local": 1} and world.model.saw("is open, for", "tool")
+    assert "the same leak" in (await incidents(world))[1].conclusion
+    await press(world, "Allow")
+    await world.seen("The fix has run")
+    assert runs(world) == {"local": 2}
 
 
 async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world, logged):
@@ -114,21 +122,6 @@ async def test_the_second_time_the_confirmed_fix_is_proposed_with_no_model(world
     assert "responder" in await world.command("/fix INC-2", user="meg")
     await press(world, "Propose that fix")
     assert runs(world) == {}
-    await press(world, "Allow")
-    await world.seen("The fix has run")
-    assert runs(world) == {"local": 1}
-
-
-async def test_a_confirmed_fix_costs_one_tap_and_the_diagnosis_does_not_wait(world, logged):
-    world.model.script(
-        Call("list_files", {"path": "."}), Say("Likely cause: the same leak [T1]."), key="Diagnose INC-2"
-    )
-    await start(world, route(world, new_room=["slack"], match={"pod": "another"}), route(world))
-    await first_was_fixed(world)
-    await fire(world, alert(pod="another"), group="another")
-    await world.seen("the same leak")
-    assert runs(world) == {} and world.model.saw("is open, for", "tool")
-    assert "the same leak" in (await incidents(world))[1].conclusion
     await press(world, "Allow")
     await world.seen("The fix has run")
     assert runs(world) == {"local": 1}

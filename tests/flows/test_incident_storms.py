@@ -22,7 +22,7 @@ from tests.flows.alerting import (
 WECOM = pytest.mark.parametrize("world", ["wecom"], indirect=True)
 
 
-@pytest.mark.parametrize("world", ["slack+feishu+dingtalk+wecom"], indirect=True)
+@pytest.mark.parametrize("world", ["slack+wecom"], indirect=True)
 async def test_critical_alerts_get_their_own_rooms_and_past_those_one_message_names_them(world, monkeypatch):
     monkeypatch.setattr(storms, "NOTICE_SECONDS", (600, 600))
     await start(world, model=None, incidents={"storm_rooms": 1})

@@ -16,24 +16,23 @@ async def five_minutes_pass(world):
     await world.settled()
 
 
-@pytest.mark.parametrize("world", ["wecom+slack", "feishu+dingtalk"], indirect=True)
+@pytest.mark.parametrize("world", ["wecom+slack+feishu+dingtalk"], indirect=True)
 async def test_the_card_follows_a_whole_incident(world):
-    """People act on the first platform."""
-    im, cause = world.im, "the pool has 4177 connections"
+    wecom, slack, feishu, _ = world.platforms
+    cause = "the pool has 4177 connections"
     steps = Call("read_file", {"path": "pool"}), TOUCH, Say(f"Likely cause: {cause} [T1].")
     world.model.script(*steps, key=NAME)
     await start(world)
     (world.folder / "local" / "pool").write_text("connections 4177\n")
     await fire(world, alert(severity="critical", summary="5% of orders fail"))
     ask, cards = await next_ask(world, 0), {each: each.shown[0] for each in world.platforms}
-    (threaded,) = (each for each in cards if each.name in ("slack", "feishu"))
     for each, card in cards.items():
-        assert card.pinned == (each is threaded)
+        assert card.pinned == (each in (slack, feishu))
         assert ("to approve `echo x >> ran`" in card.text) == (each.name != "wecom")
 
-    await im.click(await world.card_with("Acknowledge"), "Acknowledge")
+    await wecom.click(await world.card_with("Acknowledge"), "Acknowledge")
     await world.seen("ann acknowledged")
-    await im.say(f"/allow {code_of(ask)}", reply_to=as_said(cards[im]) if im is threaded else None)
+    await feishu.say(f"/allow {code_of(ask)}", reply_to=as_said(cards[feishu]))
     await world.seen(cause)
     await world.settled()
     before = [len(each.shown) for each in cards]
@@ -46,7 +45,8 @@ async def test_the_card_follows_a_whole_incident(world):
         else:
             assert all(fact in card.text for fact in facts)
             assert ("Waiting" in card.text, "Acknowledge" in card.buttons) == (False, False)
-    assert [each for each in threaded.shown if not each.thread] == [cards[threaded]]
+    for threaded in (slack, feishu):
+        assert [each for each in threaded.shown if not each.thread] == [cards[threaded]]
 
     await world.command("/resolve INC-1 pool enlarged")
     for each in cards:
