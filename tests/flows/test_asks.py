@@ -8,6 +8,7 @@ from sqlmodel import update
 from core.sessions import asks
 from core.store.tables import Event
 from tests.flows.asking import TOUCH, asking, code_of, ended, lapse, question, runs, start
+from tests.flows.test_attachments import without_child
 from tests.standins.base import until
 from tests.standins.model import Calls, Say
 from tests.world import word
@@ -103,7 +104,10 @@ async def test_an_ask_pings_those_who_can_answer_it_and_a_responder_can_answer_a
         await world.seen(done)
 
 
-async def test_an_ask_past_its_limits_goes_back_to_the_model_and_so_does_a_file_sent_with_an_answer(world):
+async def test_an_ask_past_its_limits_goes_back_to_the_model_and_so_does_a_file_sent_with_an_answer(
+    world, monkeypatch
+):
+    without_child(world, monkeypatch)
     await start(world)
     said, _, done = await asking(world, question("choice", options=list("abcdefghi")), question("text"))
     assert world.model.saw("at most 8", "tool")

@@ -5,29 +5,24 @@ from tests.standins.model import Call, Say
 from tests.world import word
 
 
-async def test_env_rebinds_in_place_and_the_agent_is_told(world):
+async def test_env_rebinds_in_place_voids_an_open_approval_and_the_agent_is_told(world):
     await start(world)
-    said = await world.ask(Say(earlier := word()))
-    await world.seen(earlier)
+    said, old, earlier = await asking(world, TOUCH)
+    allow = f"/allow {code_of(old)}"
     assert "local, staging, prod" in await world.command("/env production", reply_to=said)
-    assert "payments" in await world.command("／ENV　Ｐrod", reply_to=said)
+    reply = await world.command("／ENV　Ｐrod", reply_to=said)
+    assert "payments" in reply and "void" in reply
+    await world.seen(earlier)
+    await world.seen("Void: ann")
+    assert "Nothing happened" in await world.command(allow, reply_to=said)
+    assert not runs(world)
+
     _, card, done = await asking(world, TOUCH, reply_to=said)
     await world.im.say(f"/allow {code_of(card)}", reply_to=said)
     await world.seen(done)
     assert runs(world) == {"prod": 1}
     assert world.model.saw("rebound to environment prod, team payments", "user")
     assert earlier in str(world.model.requests[-1])
-
-
-async def test_rebinding_voids_an_open_approval(world):
-    await start(world)
-    said, card, done = await asking(world, TOUCH)
-    allow = f"/allow {code_of(card)}"
-    assert "void" in await world.command("/env staging", reply_to=said)
-    await world.seen(done)
-    await world.seen("Void: ann")
-    assert "Nothing happened" in await world.command(allow, reply_to=said)
-    assert not runs(world)
 
 
 async def test_a_running_turn_finishes_where_it_began_and_the_queue_moves(world, gate):

@@ -32,34 +32,29 @@ async def talk(world, count, *steps, **where):
     return answers
 
 
-async def test_compact_says_what_it_did_or_that_there_is_nothing_to_do(world):
-    await world.start(compaction={"keep_turns": 1})
-    assert "nothing to compact" in await world.command("/compact", direct=True)
-    old, recent = await talk(world, 2, Call("list_files"))
-    await world.im.say("/compact", direct=True)
-    before, after = re.findall(r"about ([\d,]+)", (await world.seen_once("Compacted")).text.replace(",", ""))
-    assert int(after) < int(before)
-    await talk(world, 1)
-    assert SUMMARY in latest(world) and recent in latest(world)
-    assert old not in latest(world) and "/compact" not in str(world.model.requests[-1]["messages"][1:])
-    (transcript,) = summarised(world)
-    assert old in transcript and recent not in transcript
-
-
-async def test_a_failed_summary_loses_nothing_and_a_restart_keeps_a_good_one(world):
+async def test_compact_says_what_it_did_a_failed_one_loses_nothing_and_a_restart_keeps_a_good_one(world):
     await world.start(compaction={"keep_turns": 1, "context_tokens": 20_000})
-    old, _ = await talk(world, 2)
+    assert "nothing to compact" in await world.command("/compact", direct=True)
+    old, _ = await talk(world, 2, Call("list_files"))
     world.model.fail(Refuse(400))
     await world.im.say("/compact", direct=True)
     await world.seen("nothing is lost")
-    await talk(world, 1)
+    (recent,) = await talk(world, 1)
     assert old in latest(world)
-    for expected in ("Compacted", "nothing to compact"):
-        await world.im.say("/compact", direct=True)
-        await world.seen(expected)
+
+    failed = len(summarised(world))
+    await world.im.say("/compact", direct=True)
+    before, after = re.findall(r"about ([\d,]+)", (await world.seen_once("Compacted")).text.replace(",", ""))
+    assert int(after) < int(before)
+    (transcript,) = summarised(world)[failed:]
+    assert old in transcript and recent not in transcript
+    await world.im.say("/compact", direct=True)
+    await until(lambda: len(world.showing("nothing to compact")) == 2, 30, "the second refusal")
+
     await world.restart()
     await talk(world, 1)
-    assert SUMMARY in latest(world) and old not in latest(world)
+    assert SUMMARY in latest(world) and recent in latest(world)
+    assert old not in latest(world) and "/compact" not in str(world.model.requests[-1]["messages"][1:])
     percent = re.search(r"Context: (\d+)% of 20,000 tokens", await world.command("/status", direct=True))
     assert 0 < int(percent[1]) < 75
 
