@@ -30,7 +30,8 @@ READERS = {"PIL", "docx", "lxml", "openpyxl", "pptx", "pypdfium2"}
 @pytest.fixture(scope="module")
 def loaded():
     """The modules after each step."""
-    script = "import sys\n" + "".join(f"{step}\nprint(*sys.modules)\n" for step in STEPS.values())
+    steps = "".join(f"{step}\nprint(*sys.modules, flush=True)\n" for step in STEPS.values())
+    script = f"import gc, os, sys\ngc.disable()\n{steps}os._exit(0)"  # it need not tidy up
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert done.stderr == ""
     return {name: set(line.split()) for name, line in zip(STEPS, done.stdout.splitlines(), strict=True)}

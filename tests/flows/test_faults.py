@@ -29,7 +29,7 @@ async def test_a_model_outage_is_said_and_the_session_goes_on_afterwards(world):
 
 # Each adapter settles a lost reply in its own way. The other faults reach the core alike from all.
 @pytest.mark.parametrize(
-    ("world", "fault"), [("+".join(STANDINS), "lost_reply"), ("wecom", "rate_limit")], indirect=["world"]
+    ("world", "fault"), [("+".join(STANDINS), "lost_reply"), ("slack", "rate_limit")], indirect=["world"]
 )
 async def test_a_fault_of_the_platform_leaves_one_answer(world, fault):
     await world.start()
