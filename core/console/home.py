@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
+from sqlalchemy import ColumnElement
 from sqlmodel import col, or_, select
+from sqlmodel.sql.expression import Select
 
 from core.console.entries import Asking
 from core.console.managing import SessionAdmin
@@ -139,12 +142,8 @@ class HomeView:
         )
 
     def _needs(self, viewer: Viewer) -> list[tuple[Session, Turn, AskOpened]]:
-        asking = (
-            select(Ask, Session).join(Session, col(Session.id) == Ask.session_id).where(Ask.state == "open")
-        )
-        asking = asking.where(or_(*readable_conditions(viewer)))
         found: list[tuple[Session, Turn, AskOpened]] = []
-        for row, session in viewer.tx.exec(asking.order_by(col(Ask.expires_at))).all():
+        for row, session in viewer.tx.exec(_open_asks(readable_conditions(viewer))).all():
             if len(found) > MOST_ASKS:
                 break
             turn = read_turn(viewer.tx, row.turn_id)
@@ -162,6 +161,12 @@ class HomeView:
             Part(name=name, kind=each.kind, up=not each.problem, detail=each.problem, team=each.team)
             for name, each in self.environments.items()
         ]
+
+
+@lru_cache(100)
+def _open_asks(readable: tuple[ColumnElement[bool], ...]) -> Select[tuple[Ask, Session]]:
+    asks = select(Ask, Session).join(Session, col(Session.id) == Ask.session_id)
+    return asks.where(Ask.state == "open", or_(*readable)).order_by(col(Ask.expires_at))
 
 
 def _may_grant(viewer: Viewer, server: ToolServer) -> bool:

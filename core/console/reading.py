@@ -3,6 +3,7 @@
 Each function reads in its transaction, and returns something that renders outside it.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -40,7 +41,8 @@ _SHOWN = select(Event).filter_by(rewound=False).where(_IN_SESSION, col(Event.seq
 _LATEST_STARTS = _SHOWN.filter_by(kind="started").order_by(col(Event.seq).desc()).limit(bindparam("most"))
 _MARKS = _SHOWN.where(col(Event.seq) >= bindparam("first"), col(Event.kind).in_((FORKED, REWOUND)))
 _NEW = (_IN_SESSION, col(Event.seq) > bindparam("after"), col(Event.seq) <= bindparam("last"))
-_REWRITTEN = select(Event.seq).where(*_NEW, col(Event.kind).in_((REWOUND, LATE_OUTPUT)))
+_REWRITING = (REWOUND, LATE_OUTPUT)
+_REWRITTEN = select(Event.seq).where(*_NEW, col(Event.kind).in_(_REWRITING))
 _NEW_START = (
     select(Event.seq)
     .where(*_NEW, col(Event.kind) == "started")
@@ -48,7 +50,7 @@ _NEW_START = (
     .offset(bindparam("skipped"))
     .limit(1)
 )
-_NEW_TURNS = select(Event.turn_id).where(*_NEW).distinct()
+_NEW_KINDS = select(Event.turn_id, Event.kind).where(*_NEW).distinct()
 _NEW_FORKS = select(Event).where(*_NEW, col(Event.kind) == FORKED)
 _ON_PAGE = (
     col(OutboxMessage.platform) == bindparam("platform"),
@@ -166,7 +168,7 @@ class SessionReader:
                 purpose=row.message.purpose,
                 at=row.received_at,
             )
-            for row in sessions.queued(viewer.tx, session)
+            for row in (sessions.queued(viewer.tx, session) if summary.state != "idle" else ())
         ]
         return Detail(
             **dict(summary),
@@ -196,16 +198,15 @@ class SessionReader:
         # Side turns must not push an open approval off the page.
         turn_ids = {*(row.turn_id for row in starts[:TURNS_PER_PAGE]), None if before else session.turn_id}
         first = starts[TURNS_PER_PAGE - 1] if len(starts) > TURNS_PER_PAGE else None
-        times = [OutboxMessage.created_at >= first.at] if first else []
-        times += [OutboxMessage.created_at < row.at for row in tx.rows(Event, session_id=session.id, seq=end)]
-        notices = self._all_notices.where(*times).order_by(col(OutboxMessage.id).desc())
+        later = tx.row(Event, session_id=session.id, seq=before) if before else None
+        times = {"since": first.at if first else 0, "until": later.at if later else math.inf}
         newest_notice = tx.exec(_NEWEST_NOTICE, params=self._page(session)).one()
         return Snapshot(
             **self._current_state(viewer, session),
             cursor=Cursor(session.last_seq, newest_notice or 0),
             turns=[_turn(viewer, session, id) for id in turn_ids if id],
             marks=tx.exec(_MARKS, params=shown | {"first": first.seq if first else 0}).all(),
-            notices=self._notices(viewer, session, notices),
+            notices=self._notices(viewer, session, self._latest_notices, **times) if newest_notice else (),
             reset=before is None,
             before=first.seq if first else None,
         )
@@ -215,17 +216,24 @@ class SessionReader:
         if cursor is None:
             return self.history(viewer, session)
         tx, new = viewer.tx, {"session": session.id, "after": cursor.seq, "last": session.last_seq}
-        if cursor.seq > session.last_seq or tx.exec(_REWRITTEN, params=new).first():
-            return self.history(viewer, session)
+        last = session.last_seq
         # A reader far behind catches up in steps.
-        beyond = tx.exec(_NEW_START, params=new | {"skipped": TURNS_PER_PAGE}).first()
-        last = new["last"] = beyond - 1 if beyond else session.last_seq
+        if last - cursor.seq > TURNS_PER_PAGE and (
+            beyond := tx.exec(_NEW_START, params=new | {"skipped": TURNS_PER_PAGE}).first()
+        ):
+            if tx.exec(_REWRITTEN, params=new).first():
+                return self.history(viewer, session)
+            last = new["last"] = beyond - 1
+        happened = tx.exec(_NEW_KINDS, params=new).all() if last > cursor.seq else ()
+        turn_ids, kinds = dict(happened), {kind for _, kind in happened}
+        if cursor.seq > last or kinds.intersection(_REWRITING):
+            return self.history(viewer, session)
         notices = self._notices(viewer, session, self._new_notices, after=cursor.notice)
         return Snapshot(
             **self._current_state(viewer, session),
             cursor=Cursor(last, max((row.id or 0 for row, _ in notices), default=cursor.notice)),
-            turns=[_turn(viewer, session, id) for id in tx.exec(_NEW_TURNS, params=new).all() if id],
-            marks=tx.exec(_NEW_FORKS, params=new).all(),
+            turns=[_turn(viewer, session, id) for id in turn_ids if id],
+            marks=tx.exec(_NEW_FORKS, params=new).all() if FORKED in kinds else (),
             notices=notices,
             after=cursor.seq,
         )
@@ -256,6 +264,12 @@ class SessionReader:
             for name in hooks.pinned_cards
         )
         return select(OutboxMessage).where(*_ON_PAGE, *unpinned).limit(NOTICES_PER_PAGE)
+
+    @cached_property
+    def _latest_notices(self) -> SelectOfScalar[OutboxMessage]:
+        at = col(OutboxMessage.created_at)
+        between = self._all_notices.where(at >= bindparam("since"), at < bindparam("until"))
+        return between.order_by(col(OutboxMessage.id).desc())
 
     @cached_property
     def _new_notices(self) -> SelectOfScalar[OutboxMessage]:

@@ -1,9 +1,8 @@
 """One person's request, while its transaction is open, and which sessions it may reach."""
 
 import hmac
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from sqlalchemy import ColumnElement
@@ -84,16 +83,21 @@ class Viewer:
         return session, access
 
 
-def readable_conditions(viewer: Viewer) -> Iterator[ColumnElement[bool]]:
-    """`rights.may_read`, as conditions."""
+def readable_conditions(viewer: Viewer) -> tuple[ColumnElement[bool], ...]:
+    """`rights.may_read`, as conditions. The same rights give the same objects, which may key a cache."""
+    return _readable_by(tuple(viewer.keys), viewer.person.teams, viewer.person.role == "admin")
+
+
+@lru_cache(100)
+def _readable_by(
+    keys: tuple[str, ...], teams: tuple[str, ...], is_admin: bool
+) -> tuple[ColumnElement[bool], ...]:
     audience = col(Session.audience)
-    yield audience == "everyone"
-    yield from (and_(Session.creator == key, audience != "nobody") for key in viewer.keys)
-    if viewer.person.role == "admin":
-        yield audience == "group"
-        return
+    usual = (audience == "everyone", *(and_(Session.creator == key, audience != "nobody") for key in keys))
+    if is_admin:
+        return (*usual, audience == "group")
     # NOT IN, where = would draw the planner to the audience's index, and to every group's session.
     is_group = audience.not_in(("creator", "everyone", "nobody"))
-    yield from (and_(Session.first_team == team, is_group) for team in viewer.person.teams)
-    took_part = select(Reader.session_id).where(col(Reader.person).in_(viewer.keys), col(Reader.took_part))
-    yield and_(col(Session.id).in_(took_part), is_group)
+    took_part = select(Reader.session_id).where(col(Reader.person).in_(keys), col(Reader.took_part))
+    ties = [*(col(Session.first_team) == team for team in teams), col(Session.id).in_(took_part)]
+    return (*usual, *(and_(tie, is_group) for tie in ties))

@@ -63,7 +63,7 @@ def held_back(tx: Transaction, incidents: Sequence[Incident]) -> set[int]:
 
 def subjects(tx: Transaction, incidents: Sequence[Incident]) -> dict[int, str]:
     """By number: what each is about, led by the labels in which it differs from others of its title."""
-    alerts = _first_alerts(tx, [each.id for each in incidents])
+    alerts = _first_alerts(tx, [each.id for each in incidents]) if incidents else {}
     by_title: dict[str, dict[int, Values]] = defaultdict(dict)
     for each in incidents:
         if own := alerts.get(each.id):

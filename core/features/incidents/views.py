@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
+from sqlalchemy import bindparam
 from sqlmodel import col, or_, select
 
 from core.contracts.cards import Card
@@ -25,6 +26,8 @@ from core.text.strings import Language
 
 MOST_INCIDENTS = 50
 PINNED = ("facts", "moved")
+
+_MERGED = select(Incident.id).filter_by(state="merged", merged_into=bindparam("number"))
 
 
 def briefings(zone: tzinfo, viewer: Viewer, numbers: Sequence[int]) -> tuple[Quote, ...]:
@@ -94,9 +97,9 @@ class IncidentList:
             for name in PINNED
             for row in viewer.tx.rows(OutboxMessage, **page, name=f"{name}:{label(number)}")
         }
-        drawn_at = viewer.tx.exec(select(File.created_at).where(File.id == incident.chart_id)).first()
+        drawn_at = incident.chart_id and viewer.tx.value(File, "created_at", id=incident.chart_id)
         chart = f"/incidents/{number}/chart.png?at={drawn_at}" if drawn_at else None
-        merged = viewer.tx.exec(select(Incident.id).filter_by(state="merged", merged_into=number)).all()
+        merged = viewer.tx.exec(_MERGED, params={"number": number}).all()
         held_back = number in listing.held_back(viewer.tx, [incident])
         return lambda: Overview(
             number=number,

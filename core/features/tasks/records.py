@@ -76,11 +76,12 @@ def of_session(tx: Transaction, session: Session, **equal: object) -> Sequence[T
 
 def grouped(tx: Transaction, session: Session) -> list[tuple[Group, TaskRow]]:
     """The oldest first, so that a task keeps its number."""
-    turn = open_turn(tx, session) if tx.rows(Ask, session_id=session.id, state="open") else None
+    rows = of_session(tx, session)
+    turn = open_turn(tx, session) if rows and tx.rows(Ask, session_id=session.id, state="open") else None
     asking = {asked.via.id for asked in turn.open_asks if asked.via} if turn else set()
     return [
         ("ended" if row.state != "running" else "needs_you" if row.id in asking else "running", row)
-        for row in of_session(tx, session)
+        for row in rows
     ]
 
 
