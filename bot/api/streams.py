@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 5
 """A stream also looks at the store this often, which is how it sees another replica's work."""
+GAP_SECONDS = 0.05  # between updates, so that a burst of events makes one
 WRITE_SECONDS = 30
 
 EVENTS = Route(
@@ -101,6 +102,7 @@ class Streams:
                 )
                 last_sent = state
                 if snapshot.cursor.seq >= snapshot.session.last_seq:
+                    await asyncio.sleep(GAP_SECONDS)
                     await watcher.wait(HEARTBEAT_SECONDS)
                 if watcher.ended:
                     return

@@ -164,7 +164,7 @@ class HomeView:
 
 
 @lru_cache(100)
-def _open_asks(readable: tuple[ColumnElement[bool], ...]) -> Select[tuple[Ask, Session]]:
+def _open_asks(readable: tuple[ColumnElement[bool], ...]) -> Select[Ask, Session]:
     asks = select(Ask, Session).join(Session, col(Session.id) == Ask.session_id)
     return asks.where(Ask.state == "open", or_(*readable)).order_by(col(Ask.expires_at))
 

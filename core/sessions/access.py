@@ -40,7 +40,7 @@ class Viewer:
             return "share" if access and not hidden else None
         if rights.may_manage(self.person, self.keys, session):
             return "manage"
-        took_part = any(
+        took_part = session.audience == "group" and any(
             self.tx.value(Reader, "took_part", session_id=session.id, person=key) for key in self.keys
         )
         if rights.may_read(self.person, self.keys, session, took_part=took_part):

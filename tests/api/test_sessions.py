@@ -142,6 +142,11 @@ async def test_history_pages_and_a_reader_far_behind_catches_up(world, ann, monk
             followed += (await anext(events))[1]["entries"]
     assert followed == paged
 
+    await ann("rewind", session, invocation_id=turns[-1], content=world.model.script(Say(word())))
+    for cursor in ("0-0", "9999-0"):  # a rewind lies beyond the first step; the cursor is past the end
+        async with ann.following(session, **{"Last-Event-ID": cursor}) as events:
+            assert (await anext(events))[1]["reset"]
+
 
 async def test_the_list_searches_filters_pages_and_marks(world, ann):
     ids = [await ann.new(team=team) for team in (None, None, "payments", None, None)]

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 
-from sqlalchemy import ColumnElement, String, column, exists
+from sqlalchemy import ColumnElement, String, bindparam, column, exists
 from sqlmodel import col, func, or_, select
+from sqlmodel.sql.expression import Select
 
 from core.contracts.alerts import Alert
 from core.contracts.views import UnroutedLine
@@ -89,12 +91,17 @@ def _subject(own: Values, telling: list[str], alike: list[Values]) -> str:
     return " · ".join(where({name: listed(own[name], MOST_VALUES)}) for name in shown)
 
 
-def _first_alerts(tx: Transaction, numbers: Sequence[int]) -> Mapping[int, list[Alert]]:
+@cache
+def _first_alerts_query() -> Select[int, Alert]:
     number, state = col(AlertRow.incident_id), col(AlertRow.state)
     place = func.row_number().over(partition_by=number, order_by=(state, col(AlertRow.key))).label("place")
-    ranked = select(number, col(AlertRow.alert), place).where(number.in_(numbers)).subquery()
+    ranked = select(number, col(AlertRow.alert), place).where(number.in_(bindparam("numbers"))).subquery()
     first = select(ranked.c.incident_id, ranked.c.alert).where(ranked.c.place <= ALERTS_READ)
+    return first.order_by(ranked.c.place)
+
+
+def _first_alerts(tx: Transaction, numbers: Sequence[int]) -> Mapping[int, list[Alert]]:
     found = defaultdict(list)
-    for id, alert in tx.exec(first.order_by(ranked.c.place)):
+    for id, alert in tx.exec(_first_alerts_query(), params={"numbers": numbers}):
         found[id].append(alert)
     return found

@@ -77,7 +77,8 @@ def of_session(tx: Transaction, session: Session, **equal: object) -> Sequence[T
 def grouped(tx: Transaction, session: Session) -> list[tuple[Group, TaskRow]]:
     """The oldest first, so that a task keeps its number."""
     rows = of_session(tx, session)
-    turn = open_turn(tx, session) if rows and tx.rows(Ask, session_id=session.id, state="open") else None
+    is_asking = rows and tx.value(Ask, "id", session_id=session.id, state="open")
+    turn = open_turn(tx, session) if is_asking else None
     asking = {asked.via.id for asked in turn.open_asks if asked.via} if turn else set()
     return [
         ("ended" if row.state != "running" else "needs_you" if row.id in asking else "running", row)
