@@ -38,7 +38,7 @@ def _skills(settings: Settings, private_paths: Sequence[Path]) -> Skills:
         for team, folder in named
         if folder
     }
-    redact = Redactor(settings.secrets).redact
+    redact = Redactor(settings.secrets if folders else ()).redact
     by_team = {team: SkillFolder(folder, private_paths, redact) for team, folder in folders.items()}
     return Skills(by_team, settings.limits.tool_output_chars)
 

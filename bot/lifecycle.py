@@ -10,6 +10,7 @@ from functools import partial
 from bot.parts import Parts
 from core.delivery.pacing import Quotas
 from core.intake.parking import ParkingInbox
+from core.plugin import LifecycleHooks
 from core.runtime.background import Background
 from core.store.database import StoreError, Transaction, isolated
 
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 3
 HANDOVER_SECONDS = 3
+
+Step = Callable[[Transaction], None]
 
 
 @asynccontextmanager
@@ -62,17 +65,24 @@ async def drain(parts: Parts) -> None:
 
 async def _resume(parts: Parts) -> None:
     """Set the timers that the tables call for. What is set already stays as it is."""
-    steps: list[Callable[[Transaction], None]] = [
+    steps: list[Step] = [
         parts.asks.set_timers,
         parts.chores.set_timers,
-        *(hooks.resume for hooks in parts.lifecycle_hooks),
+        *(hooks.resume for hooks in parts.lifecycle_hooks if type(hooks).resume is not LifecycleHooks.resume),
         *([parts.intake.resume] if parts.replicas.term else []),
     ]
-    for step in steps:
+
+    async def pick_up(step: Step) -> None:
         try:
             await parts.store.run_persistently(step)
         except Exception:
             log.exception("Some open work could not be picked up")
+
+    if parts.store.is_sqlite:  # its one writer takes them in this order, and they share a commit
+        await asyncio.gather(*map(pick_up, steps))
+    else:
+        for step in steps:
+            await pick_up(step)
 
 
 async def _take_over(parts: Parts, quotas: Quotas) -> None:
@@ -98,14 +108,21 @@ async def _check(parts: Parts, quotas: Quotas) -> None:
     if parts.replicas.term:
         checks.append(parts.intake.resume_forgotten)
 
-    def run(tx: Transaction) -> None:
+    def together(tx: Transaction) -> None:
+        for check in checks:
+            check(tx)
+
+    def apart(tx: Transaction) -> None:
         for check in checks:
             with isolated(tx, check.__qualname__):
                 check(tx)
 
     try:
         await parts.engine.recover()
-        await parts.store.read(run)
+        try:
+            await parts.store.read(together)
+        except Exception:  # only now are savepoints worth their cost, which is that of the checks themselves
+            await parts.store.read(apart)
         if quotas.has_unsaved:
             await parts.store.run(quotas.add_up)
     except StoreError as error:

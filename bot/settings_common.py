@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -18,7 +18,6 @@ from pydantic import (
 )
 from pydantic_settings import (
     BaseSettings,
-    PydanticBaseSettingsSource,
     SettingsConfigDict,
 )
 from sqlalchemy import make_url
@@ -145,16 +144,9 @@ class CommonSettings(BaseSettings):
     diagnosis: Diagnosis = Diagnosis()
     _secret_files: list[Path] = PrivateAttr(default_factory=list)
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (init_settings,)  # `load` adds the environment, once it has read the secrets' files
+    def __init__(self, /, **values: Any) -> None:
+        """From these values alone: `load` adds the environment, once it has read the secrets' files."""
+        BaseModel.__init__(self, **values)
 
     def check_team(self, setting: str, team: str | None) -> None:
         if team and team not in self.teams:
@@ -208,7 +200,7 @@ class CommonSettings(BaseSettings):
 
     @model_validator(mode="after")
     def _check_secrets_differ(self) -> Self:
-        secrets = self.secrets
+        secrets = self.secrets if self.environments else []
         for name, each in self.environments.items():
             if each.token and secrets.count(each.token.get_secret_value()) > 1:
                 raise ValueError(f"environments.{name}.token: the same as another secret; give it its own")

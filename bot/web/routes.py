@@ -1,8 +1,7 @@
 """Puts the pages and the API on Sitrep's HTTP server, with those of each feature."""
 
+import re
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
@@ -21,6 +20,8 @@ from bot.web.grants import Grants
 from bot.web.language import DEFAULT_LANGUAGE
 from bot.web.login import Login
 from bot.web.pages import AUTH, FEATURE_FILES, STATIC, STATIC_PATH, ZONE, add_headers, show_missing_page
+
+_FILES = {file.name: file for file in FEATURE_FILES}
 
 
 class Listener(NamedTuple):
@@ -95,10 +96,10 @@ def _add_pages(site: Site, parts: Parts) -> None:
     ):
         site.app.add_routes(pages.routes())
     site.app.add_routes(install.routes())
-    for file in FEATURE_FILES:
-        site.app.router.add_get(f"{STATIC_PATH}/{file.name}", partial(_send_file, file))
+    if _FILES:
+        site.app.router.add_get(f"{STATIC_PATH}/{{file:{'|'.join(map(re.escape, _FILES))}}}", _send_file)
     site.app.router.add_static(STATIC_PATH, STATIC)
 
 
-async def _send_file(file: Path, _: web.Request) -> web.FileResponse:
-    return web.FileResponse(file)
+async def _send_file(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_FILES[request.match_info["file"]])

@@ -37,6 +37,14 @@ log = logging.getLogger(__name__)
 
 UNSTORED_PAUSES = (0.5, 1, 2, 4, 8)
 
+_IS_PENDING = col(OutboxMessage.state) == "pending"
+_PENDING_COUNT = select(func.count()).select_from(OutboxMessage).where(_IS_PENDING)
+_PENDING_PLACES = (
+    select(OutboxMessage.platform, OutboxMessage.chat, OutboxMessage.thread, OutboxMessage.direct)
+    .where(_IS_PENDING)
+    .distinct()
+)
+
 
 class Outbox:
     def __init__(
@@ -89,18 +97,9 @@ class Outbox:
 
     def resume(self, tx: Transaction) -> None:
         """Pick up whatever is pending and has no lane, as after a restart."""
-        columns = (
-            col(OutboxMessage.platform),
-            col(OutboxMessage.chat),
-            col(OutboxMessage.thread),
-            col(OutboxMessage.direct),
-        )
-        pending = col(OutboxMessage.state) == "pending"
-        for place in tx.exec(select(*columns).where(pending).distinct()) if self._replicas.term else ():
+        metrics.outbox_pending.set(pending := tx.exec(_PENDING_COUNT).one())
+        for place in tx.exec(_PENDING_PLACES) if pending and self._replicas.term else ():
             tx.after_commit(lambda place=place: self._wake(*place))  # here alone
-        metrics.outbox_pending.set(
-            tx.exec(select(func.count()).select_from(OutboxMessage).where(pending)).one()
-        )
 
     def receipt(self, tx: Transaction, message: Message) -> None:
         """Best effort: a late receipt is worth nothing, so none is stored, queued or retried."""

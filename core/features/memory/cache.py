@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 
 from sqlmodel import col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.features.memory.tables import Note
 from core.features.memory.text import for_model
@@ -14,6 +15,8 @@ from core.store.database import Store, Transaction
 BUDGET_CHARS = 2000  # of text, for each of the person, the team and everyone
 BUDGET_NOTES = 15
 MOST_CACHED = 10_000
+
+_TOTALS = select(Note.scope, func.count()).group_by(col(Note.scope))
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,16 @@ class NoteCache(VersionedCache):
         return self.newest
 
     def _replace(self, tx: Transaction) -> None:
-        place = func.row_number().over(partition_by=col(Note.scope), order_by=col(Note.id).desc())
-        ranked = select(Note.id, place.label("place")).subquery()
-        newest = select(Note).join(ranked, ranked.c.id == Note.id).where(ranked.c.place <= BUDGET_NOTES)
+        totals = dict(tx.exec(_TOTALS).all())
         lines: dict[str, list[Line]] = {}
-        for note in tx.exec(newest.order_by(ranked.c.place).limit(MOST_CACHED)):
+        for note in tx.exec(_newest_notes()) if totals else ():
             line = Line(note.id, len(note.text), for_model(note, self._zone))
             lines.setdefault(note.scope, []).append(line)
-        totals = tx.exec(select(Note.scope, func.count()).group_by(col(Note.scope)))
-        self.newest = Newest(lines, dict(totals.all()))
+        self.newest = Newest(lines, totals)
+
+
+def _newest_notes() -> SelectOfScalar[Note]:
+    place = func.row_number().over(partition_by=col(Note.scope), order_by=col(Note.id).desc())
+    ranked = select(Note.id, place.label("place")).subquery()
+    newest = select(Note).join(ranked, ranked.c.id == Note.id).where(ranked.c.place <= BUDGET_NOTES)
+    return newest.order_by(ranked.c.place).limit(MOST_CACHED)
