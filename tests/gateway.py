@@ -69,7 +69,7 @@ async def installed(*arguments, **options):
 _stores = []
 
 
-async def _new_store():
+async def new_store():
     """As a first start leaves it. Making its tables would be a third of most tests' work."""
     if not _stores:
         with TemporaryDirectory() as folder:
@@ -104,12 +104,17 @@ class Gateway:
         self.log = ""  # a child's; in this process, use caplog
         self._stack = AsyncExitStack()
 
+    @property
+    def needs_store(self):
+        """Its next start, in this process, is on a copy of `new_store`."""
+        return not (self.child or self.settings.get("database_url") or self.database.parent.exists())
+
     async def start(self):
         write_settings(self.file, self.settings)
         if not self.child:
-            if not (self.settings.get("database_url") or self.database.parent.exists()):
+            if self.needs_store:
                 self.database.parent.mkdir(0o700)
-                self.database.write_bytes(await _new_store())
+                self.database.write_bytes(await new_store())
             self.core = await self._stack.enter_async_context(
                 serve.gateway(settings.load(self.file), self.file)
             )

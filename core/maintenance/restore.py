@@ -30,6 +30,7 @@ NOTE = (
     "Sitrep was restored from a backup, stopped its work here and voided open approvals. "
     "More may have run than you can see."
 )
+_TAKE_MARKS = delete(KeyValue).where(col(KeyValue.name).startswith(RESTORED)).returning(col(KeyValue.value))
 
 
 def hold_work(tx: Transaction) -> tuple[int, int]:
@@ -51,8 +52,7 @@ class Restore:
     def end_held_work(self, tx: Transaction) -> None:
         """Before the engine runs anything, and before any message is dealt with."""
         tx.advisory_lock("restore")
-        keys = delete(KeyValue).where(col(KeyValue.name).startswith(RESTORED)).returning(col(KeyValue.value))
-        if (at := max(tx.exec(keys).scalars(), default=None)) is None:
+        if (at := max(tx.exec(_TAKE_MARKS).scalars(), default=None)) is None:
             return
         tx.put(KeyValue, {"name": LAST_RESTORE}, value=at)
         stopped = [(id, place) for id in _open_sessions(tx) for place in self._end(tx, sessions.lock(tx, id))]

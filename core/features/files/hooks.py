@@ -28,6 +28,9 @@ from core.sessions.turn import Turn
 from core.store.database import Transaction
 from core.store.tables import File, Session
 
+_PENDING = select(File.id).filter_by(state="pending")
+_STAGED = select(File.id, File.created_at).filter_by(state="staged")
+
 
 @dataclass(frozen=True, eq=False)
 class FileSessions(SessionHooks):
@@ -101,7 +104,7 @@ class FileLifecycle(LifecycleHooks):
     def resume(self, tx: Transaction) -> None:
         if tx.value(ArtifactRow, "id", is_indexed=False):
             self.engine.schedule(tx, library.INDEX_ARTIFACTS, at=time.time())
-        for id in tx.exec(select(File.id).filter_by(state="pending")):
+        for id in tx.exec(_PENDING):
             tx.after_commit(self.fetcher.start, id)
-        for id, at in tx.exec(select(File.id, File.created_at).filter_by(state="staged")).all():
+        for id, at in tx.exec(_STAGED).all():
             self.engine.schedule(tx, staging.EXPIRE_UPLOAD, id, at=at + staging.STAGED_SECONDS)

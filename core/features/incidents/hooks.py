@@ -48,6 +48,8 @@ INSTRUCTIONS = """\
 This is an incident's room. What moved is a lead, not a proven cause. \
 Give the cause in one cited line that begins "Likely cause:" or "可能原因：", for the incident's card."""
 
+_WITH_TIMER = select(Incident).where(col(Incident.due_at) > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class IncidentSessions(SessionHooks):
@@ -164,7 +166,7 @@ class IncidentLifecycle(LifecycleHooks):
     watcher: Watcher
 
     def resume(self, tx: Transaction) -> None:
-        for incident in tx.exec(select(Incident).where(col(Incident.due_at) > 0)).all():
+        for incident in tx.exec(_WITH_TIMER).all():
             self.incident_jobs.set_due(tx, incident, incident.due_at or 0)
         self.silences.resume(tx)
         self.watcher.resume(tx)

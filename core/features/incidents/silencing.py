@@ -37,6 +37,8 @@ FOLLOW_SECONDS = 20  # under Alertmanager's usual `group_wait`, so that an alert
 LOOK_SECONDS, ARRIVAL_SECONDS = 5, 30
 START_SECONDS = 600  # after a longer outage, a silence that is still unsent would come as a surprise
 
+_LIVE_SILENCES = select(Silence).where(col(Silence.state).in_(LIVE))
+
 
 def matchers_for(labels: Mapping[str, str], others: Iterable[Mapping[str, str]]) -> dict[str, str]:
     """All its labels. Those alone would also match an alert that has more, so it must lack the rest."""
@@ -58,7 +60,7 @@ class Silences:
         self.engine.schedule(tx, SILENCE_JOB, silence.id, at=at)
 
     def resume(self, tx: Transaction) -> None:
-        for silence in tx.exec(select(Silence).where(col(Silence.state).in_(LIVE))).all():
+        for silence in tx.exec(_LIVE_SILENCES).all():
             self.set_due(tx, silence, silence.due_at)
 
     def restored(self, tx: Transaction) -> None:

@@ -38,6 +38,8 @@ READING_PAUSES = ((600, 60), (7200, 300), (24 * 3600, 1800))
 SILENCED_PAUSE_SECONDS = 60
 MOST_CHANGES = 5
 
+_WITH_TIMER = select(Watch).where(col(Watch.due_at) > 0)
+
 
 @dataclass(frozen=True)
 class _Subject:
@@ -88,7 +90,7 @@ class Watcher:
             tx.delete(before)
 
     def resume(self, tx: Transaction) -> None:
-        for watch in tx.exec(select(Watch).where(col(Watch.due_at) > 0)).all():
+        for watch in tx.exec(_WITH_TIMER).all():
             set_due(tx, self.engine, watch, watch.due_at or 0)
 
     def restored(self, tx: Transaction) -> None:

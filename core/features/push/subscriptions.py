@@ -51,7 +51,7 @@ class Subscriptions:
 
     def look_for_any(self, tx: Transaction) -> None:
         """It never turns `exist` off, since its snapshot may be older than a signal."""
-        if not self.exist and tx.exists(PushSubscription):
+        if not self.exist and tx.value(PushSubscription, "sign_in"):
             self.exist = True
 
     def _note(self, exist: bool) -> None:

@@ -27,6 +27,8 @@ from core.store.tables import Session
 from core.text.redaction import Redactor
 from core.text.strings import Language
 
+_TO_CANCEL = select(RemoteTask).where(col(RemoteTask.cancel_at) > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class RemoteSessions(SessionHooks):
@@ -95,7 +97,7 @@ class RemoteLifecycle(LifecycleHooks):
     remote_tasks: RemoteTasks
 
     def resume(self, tx: Transaction) -> None:
-        for row in tx.exec(select(RemoteTask).where(col(RemoteTask.cancel_at) > 0)).all():
+        for row in tx.exec(_TO_CANCEL).all():
             self.remote_tasks.set_due(tx, {"turn_id": row.turn_id}, row.cancel_at or 0, row.tries)
 
     async def start(self) -> None:

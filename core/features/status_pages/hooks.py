@@ -22,6 +22,8 @@ from core.store.tables import Session
 from core.text.markdown import link
 from core.text.strings import Language, Markdown, strings
 
+_WITH_TIMER = select(DraftRow).where(col(DraftRow.due_at) > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class DraftSessions(SessionHooks):
@@ -80,7 +82,7 @@ class DraftLifecycle(LifecycleHooks):
     drafts: Drafts
 
     def resume(self, tx: Transaction) -> None:
-        for row in tx.exec(select(DraftRow).where(col(DraftRow.due_at) > 0)).all():
+        for row in tx.exec(_WITH_TIMER).all():
             self.drafts.set_due(tx, row, row.due_at or 0)
 
     def restored(self, tx: Transaction, at: float) -> Sequence[tuple[str, Place]]:
