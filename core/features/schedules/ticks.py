@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from sqlalchemy import String, bindparam
 from sqlmodel import col, delete
 
 from core.contracts.cards import Card
@@ -38,6 +39,10 @@ TICK = "schedule_tick"  # a job
 LATE_SECONDS = 60
 SINCE, DONE = "schedule-since:", "schedule-done:"
 
+_KEPT = bindparam("kept", expanding=True, type_=String)
+_FORGET_SINCE = delete(KeyValue).where(col(KeyValue.name).startswith(SINCE), col(KeyValue.name).not_in(_KEPT))
+_FORGET_TOKENS = delete(ScheduleToken).where(col(ScheduleToken.schedule).not_in(_KEPT))
+
 
 @dataclass(frozen=True, eq=False)
 class Scheduler:
@@ -54,10 +59,10 @@ class Scheduler:
     def set_timers(self, tx: Transaction) -> None:
         """At the start. A schedule that has been removed is forgotten, so that one put back counts as new."""
         kept = [_since(schedule) for schedule in self.records.settings.values()]
-        tx.exec(delete(KeyValue).where(col(KeyValue.name).startswith(SINCE), col(KeyValue.name).not_in(kept)))
+        tx.connection().execute(_FORGET_SINCE, {"kept": kept})
         # In one order, so that replicas cannot deadlock.
         keys = sorted(each.key for each in self.records.all(tx))
-        tx.exec(delete(ScheduleToken).where(col(ScheduleToken.schedule).not_in(keys)))
+        tx.connection().execute(_FORGET_TOKENS, {"kept": keys})
         for schedule in filter(None, (self.records.locked(tx, key) for key in keys)):
             self.routing.note_chats(tx, schedule)
             if not schedule.paused:
