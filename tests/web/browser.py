@@ -3,16 +3,15 @@
 from contextlib import asynccontextmanager
 
 import pytest
-from playwright.async_api import expect
+from playwright import async_api
 
 from bot.web.auth import COOKIE
 from tests.web.site import Site
 
-expect.set_options(timeout=30_000)
+async_api.expect.set_options(timeout=30_000)
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 # `taps.js` holds a changed control for a second, against double taps. This ends that second at once.
-# Playwright's clock replaces `setTimeout` again, so the tests that install it meet the whole guard.
 SKIP_GUARD = """{
   const later = setTimeout;
   window.setTimeout = (work, ms, ...given) =>
@@ -23,9 +22,32 @@ SKIP_GUARD = """{
 FITS = "[...document.querySelectorAll('html, .scrolls')].every(n => n.scrollWidth <= n.clientWidth)"
 
 on_a_desktop = pytest.mark.parametrize("context", ["desktop"], indirect=True)
-# For a test that changes its context for good, as a clock, an init script or a service worker does.
+# For a test that changes its context for good, as a service worker does.
 own_context = pytest.mark.own_context
 without_a_chat = pytest.mark.parametrize("world", [""], indirect=True)
+
+
+class Assertions:
+    """Playwright's, with cheaper waits: at each miss, its own describe the whole page, except for lists."""
+
+    def __init__(self, locator):
+        self.locator, self.plain = locator, async_api.expect(locator)
+
+    def __getattr__(self, name):
+        return getattr(self.plain, name)
+
+    async def to_be_visible(self):
+        await self.locator.wait_for()
+
+    async def to_have_text(self, text, **options):
+        await self.plain.to_have_text(text if isinstance(text, list) else [text], **options)
+
+    async def to_contain_text(self, text):
+        await self.plain.to_contain_text(text if isinstance(text, list) else [text])
+        assert isinstance(text, list) or await self.locator.count() == 1
+
+
+expect = Assertions
 
 
 def button(page, name):
@@ -59,7 +81,7 @@ async def visit(page, world, session=None, name="ann", *, path="/"):
     await set_cookie(page, world, name)
     await page.goto(world.gateway.url + (f"/sessions/{session}" if session else path))
     if session:
-        await expect(page.locator("#entries[data-loaded]")).to_be_attached()
+        await page.locator("#entries[data-loaded]").wait_for(state="attached")
 
 
 async def say(page, text):

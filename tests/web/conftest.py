@@ -25,16 +25,12 @@ FRUGAL = [
     "--in-process-gpu",
 ]
 SCREENS = {
-    "phone": {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True},
+    "phone": {"viewport": {"width": 360, "height": 844}, "is_mobile": True, "has_touch": True},
     "desktop": {"permissions": ["clipboard-read", "clipboard-write"]},
 }
 MEMBERS = {"ann": {"role": "responder"}, "bob": {"role": "admin", "api_token": BOB_TOKEN}}
 
 fixture = pytest_asyncio.fixture(loop_scope="session")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "own_context: shares no browser context with other tests")
 
 
 def pytest_collection_modifyitems(items):

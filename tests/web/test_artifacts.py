@@ -1,9 +1,7 @@
 """The library and its previews, in real Chromium."""
 
-from playwright.async_api import expect
-
 from tests.api.test_library import SKILL, publish
-from tests.web.browser import MARKUP, button, fits, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, visit, without_a_chat
 
 pytestmark = without_a_chat
 
@@ -101,12 +99,11 @@ async def test_an_artifact_is_found_shown_saved_renamed_installed_and_deleted(pa
     await page.goto(f"{world.gateway.url}/sessions/{session}")
     await expect(page.locator("#entries .artifact:disabled small")).to_have_text("Deleted")
     await expect(page.locator("#entries .artifact b").nth(1)).to_have_text("Calls")
-    await page.go_back()
 
-    await page.get_by_label("Menu and sessions").click()
-    await page.get_by_role("link", name="Skills").click()
+    await page.goto(f"{world.gateway.url}/skills")
     await page.get_by_text("Files", exact=True).click()
     await expect(page.locator(".source")).to_contain_text("Compare with")
+    assert await fits(page)
     await button(page, "Remove").click()
     await button(dialog, "Remove").click()
     await expect(page.locator("#no-skills")).to_be_visible()

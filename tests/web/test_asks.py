@@ -1,10 +1,8 @@
 """Asks in real Chromium, at a phone's width."""
 
-from playwright.async_api import expect
-
 from tests.flows.asking import question
 from tests.standins.model import Say
-from tests.web.browser import button, fits, guarded, say, visit, without_a_chat
+from tests.web.browser import button, expect, fits, guarded, say, visit, without_a_chat
 from tests.world import word
 
 

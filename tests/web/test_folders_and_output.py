@@ -1,11 +1,9 @@
 """Attaching a folder, and following a command's output, in real Chromium."""
 
-from playwright.async_api import expect
-
 from tests.api import client
 from tests.flows.test_attachments import without_child
 from tests.standins.model import Call, Calls, Say
-from tests.web.browser import MARKUP, button, fits, say, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, say, visit, without_a_chat
 
 pytestmark = without_a_chat
 

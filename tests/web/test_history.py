@@ -1,12 +1,10 @@
 """Confirming a cause and repeating its fix, with no chat."""
 
-from playwright.async_api import expect
-
 from tests.flows.alerting import alert, cleared, fire, start
 from tests.flows.asking import TOUCH, runs
 from tests.flows.test_history import logged
 from tests.standins.model import Say
-from tests.web.browser import button, say, visit
+from tests.web.browser import button, expect, say, visit
 
 __all__ = ["logged"]
 

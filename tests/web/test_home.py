@@ -4,13 +4,23 @@ import re
 import socket
 
 import pytest
-from playwright.async_api import expect
 from sqlmodel import update
 
 from core.store.tables import Session
 from tests.flows.asking import TOUCH, question, runs
 from tests.standins.model import Say
-from tests.web.browser import button, choose, fits, guarded, on_a_desktop, say, sign_in, visit, without_a_chat
+from tests.web.browser import (
+    button,
+    choose,
+    expect,
+    fits,
+    guarded,
+    on_a_desktop,
+    say,
+    sign_in,
+    visit,
+    without_a_chat,
+)
 
 
 @pytest.mark.parametrize("site", [{"model": None}], indirect=True)

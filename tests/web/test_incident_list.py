@@ -3,9 +3,8 @@
 import re
 
 import pytest
-from playwright.async_api import expect
 
-from tests.web.browser import MARKUP, fits, visit
+from tests.web.browser import MARKUP, expect, fits, visit
 from tests.web.test_incidents import ALERTS, HOOK_TOKEN
 
 SETTINGS = ALERTS | {

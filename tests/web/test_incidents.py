@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import pytest
-from playwright.async_api import expect
 
 from bot.features.incidents import pages as incidents
 from core.contracts.evidence import Evidence
@@ -11,7 +10,7 @@ from core.contracts.findings import Finding
 from core.features.incidents import views
 from tests.standins.base import eventually
 from tests.standins.model import Call, Say
-from tests.web.browser import MARKUP, button, fits, say, sign_in, visit
+from tests.web.browser import MARKUP, button, expect, fits, say, visit
 
 HOOK_TOKEN = "hook-token-0123456789abcdef"
 ALERTS = {"alert_sources": {"am": {"kind": "alertmanager", "token": HOOK_TOKEN}}, "routes": [{}]}
@@ -34,10 +33,7 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
     room = await fire(site, "DiskFull", 1)
     await bob.answer(await fire(site, "Duplicate", 2))
 
-    await page.goto(f"{site.url}/incidents/2#T1")
-    await expect(page.get_by_text("sitrep login NAME")).to_be_visible()
-    await page.goto("about:blank")
-    await sign_in(page, await site.link("ann"))
+    await visit(page, site, path="/incidents/2#T1")
     await expect(result).to_contain_text("README.md")
     await button(result, "Close").click()
     await page.get_by_role("button", name="Conversation").click()
@@ -82,6 +78,7 @@ async def test_from_an_alert_to_its_evidence_an_approval_a_reference_and_a_merge
     await expect(page.get_by_text("No incident matches.")).to_be_visible()
 
     await page.goto(f"{site.url}/sessions/new")
+    assert await fits(page)
     await page.fill("#text", f"{site.model.script(Say('The same.'))} 看看@disk")
     await page.get_by_role("option", name="INC-1 DiskFull").click()
     await expect(button(page, "Remove INC-1")).to_be_visible()

@@ -1,8 +1,6 @@
 """The Knowledge page."""
 
-from playwright.async_api import expect
-
-from tests.web.browser import MARKUP, button, fits, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, visit, without_a_chat
 
 
 @without_a_chat
@@ -19,3 +17,4 @@ async def test_a_document_is_added_replaced_and_removed(page, world, ann):
     await button(page, "Remove").click()
     await button(page.get_by_role("dialog"), "Remove").click()
     await expect(page.get_by_text("Nothing yet.")).to_have_count(2)
+    assert await fits(page)

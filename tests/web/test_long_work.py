@@ -4,7 +4,6 @@ import asyncio
 import io
 
 from PIL import Image
-from playwright.async_api import expect
 
 from bot import lifecycle
 from tests.adapters.test_skills import write
@@ -16,15 +15,14 @@ from tests.standins.model import Call, Calls, Say
 from tests.web.browser import (
     MARKUP,
     button,
+    expect,
     fits,
     on_a_desktop,
     say,
     set_cookie,
-    sign_in,
     visit,
     without_a_chat,
 )
-from tests.web.site import Site
 
 pytestmark = without_a_chat
 
@@ -96,6 +94,9 @@ async def test_tasks_and_a_subagent_from_their_rows_to_a_share_link(page, world,
     await expect(page.locator("#composer:visible, [data-fork]:visible, .fork:visible")).to_have_count(0)
     await page.get_by_role("link", name="Back to its parent").click()
     await expect(page.locator(".answer").first).to_contain_text("All done.")
+    await ann("unshare", session)
+    await expect(page.get_by_role("alert")).to_contain_text("not yours to read")
+    await expect(page.locator(".answer")).to_have_count(0)
 
 
 @on_a_desktop
@@ -155,11 +156,8 @@ async def test_files_go_in_with_a_message_and_artifacts_come_out_harmless(page, 
     await expect(chips).to_have_count(0)
 
     page_id, report_id, _ = (each["id"] for each in (await ann("artifact/list", session))["artifacts"])
-    await page.context.clear_cookies()
     await page.goto("about:blank")
     await page.goto(f"{world.gateway.url}/sessions/{session}#artifact={report_id}")
-    await page.wait_for_function("() => document.querySelector('#how:not([hidden])')")
-    await sign_in(page, await Site(world).link("ann"))
     await expect(side.locator("h1")).to_have_text("Cause")
     await expect(side.locator(".body p")).to_have_text(MARKUP)
     await button(side, "Source").click()

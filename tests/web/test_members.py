@@ -1,10 +1,8 @@
 """The Members page, and asking for access in the console."""
 
-from playwright.async_api import expect
-
 from bot import login, settings
 from tests.flows import asking
-from tests.web.browser import button, fits, sign_in, visit
+from tests.web.browser import button, expect, fits, visit
 
 
 async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, world):
@@ -18,7 +16,10 @@ async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, w
     bob = page.locator("#members").get_by_role("group", name="bob")
     await expect(bob).to_contain_text("member, in no team")
 
-    await sign_in(page, await login.link_for(settings.load(world.gateway.file), "bob"))
+    url, link = world.gateway.url, await login.link_for(settings.load(world.gateway.file), "bob")
+    await page.goto("about:blank")
+    await page.request.post(f"{url}/login", data={"token": link.partition("#")[2]}, headers={"Origin": url})
+    await page.goto(f"{url}/members")
     await page.evaluate(
         """async () => {
             const { src } = document.querySelector("[src$='access.js']");
@@ -26,9 +27,8 @@ async def test_access_is_asked_for_granted_changed_and_taken_by_keyboard(page, w
             await api("session/create", { team: "payments" }).catch(() => {});
         }"""
     )
-    await button(page, "Ask for access").press("Enter")
+    await button(page.locator("#access"), "Ask for access").press("Enter")
     await expect(page.get_by_text("I have asked the admins")).to_be_visible()
-    await page.goto(f"{world.gateway.url}/members")
 
     await visit(page, world, name="ada")
     await page.get_by_role("link", name="Members waiting for an admin: 1").press("Enter")

@@ -1,9 +1,7 @@
 """The Memory page."""
 
-from playwright.async_api import expect
-
 from tests.flows.test_memory import saved
-from tests.web.browser import MARKUP, button, fits, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, visit, without_a_chat
 
 
 @without_a_chat

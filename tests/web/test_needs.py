@@ -3,14 +3,13 @@
 import json
 
 import pytest
-from playwright.async_api import expect
 
 from tests.api import client
 from tests.flows.asking import TOUCH, question
 from tests.standins.base import until
 from tests.standins.model import Calls, Say
 from tests.standins.push_service import PushService
-from tests.web.browser import MARKUP, button, fits, own_context, sign_in, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, own_context, sign_in, visit, without_a_chat
 from tests.web.site import Site
 from tests.web.test_incidents import ALERTS, fire
 

@@ -2,10 +2,9 @@
 
 import time
 
-from playwright.async_api import expect
-
 from tests.flows.alerting import alert, fire, start
-from tests.web.browser import MARKUP, button, fits, visit
+from tests.web.browser import MARKUP, button, expect, fits, visit
+from tests.web.site import Site
 
 
 async def test_a_draft_is_edited_and_downloaded_and_overwrites_nobody(page, world):
@@ -19,12 +18,9 @@ async def test_a_draft_is_edited_and_downloaded_and_overwrites_nobody(page, worl
 
     await button(page, "Edit").press("Enter")
     await page.keyboard.insert_text("Mine\n")
-    other = await page.context.new_page()
-    await other.goto(page.url)
-    await button(other, "Edit").click()
-    await other.get_by_label("The postmortem, in Markdown").fill("Theirs")
-    await button(other, "Save").click()
-    await expect(other.get_by_role("article")).to_have_text("Theirs")
+    ann = await Site(world).signed_in("ann")  # on another device
+    async with ann.http:
+        await ann.post("/safari/postmortem/save", {"incident": 1, "version": 1, "text": "Theirs"})
     await button(page, "Save").press("Enter")
     await expect(page.get_by_role("alert")).to_contain_text("has saved a newer version")
     await button(page, "Save mine over it").press("Enter")

@@ -4,7 +4,6 @@ import time
 from xml.etree import ElementTree
 
 import aiohttp
-from playwright.async_api import expect
 
 from bot.features.status_pages.public import views
 from bot.features.status_pages.public.html import preview
@@ -12,6 +11,7 @@ from bot.web.pages import STATIC_PATH
 from core.contracts.status_pages import Announcement, PageFailed
 from core.text.formats import new_id
 from tests.gateway import free_port
+from tests.web.browser import expect
 from tests.world import world_of
 
 ACME = {"name": "Acme", "components": {"api": "API", "web": "Website"}, "timezone": "Asia/Shanghai"}
@@ -106,7 +106,7 @@ async def test_on_a_phone_it_fits_and_matches_the_preview(tmp_path, page):
         await post(acme, "scheduled", "Upgrade", components={"web": "under_maintenance"}, **window)
 
         await page.goto(f"{gateway.url}/status/acme")
-        assert await page.evaluate("document.documentElement.scrollWidth") == 390
+        assert await page.evaluate("document.documentElement.scrollWidth") == 360
         await expect(page.locator(".components li")).to_have_text(["API Degraded", "Website Operational"])
         await expect(page.locator(".window")).to_contain_text("UTC+8")
         parts = ".event:first-of-type :is(h3, .affected, .stamp strong, .words)"

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 import pytest
 from cachetools import TTLCache
-from playwright.async_api import expect
 
 from core.contracts.status_pages import Announcement, Draft, PageFailed, PageUnsure
 from core.features.status_pages import publishing, records
@@ -15,7 +14,7 @@ from core.store.tables import Session
 from tests.api.client import Client
 from tests.standins.model import Call, Calls, Say
 from tests.standins.statuspage import StatuspageStandin
-from tests.web.browser import button, fits, own_context, say, set_cookie, visit, without_a_chat
+from tests.web.browser import button, expect, fits, say, set_cookie, visit, without_a_chat
 from tests.web.conftest import MEMBERS
 from tests.web.site import Site
 
@@ -29,6 +28,10 @@ OUTAGE = {
     "affected_components": [{"component_id": "pay", "status": "partial_outage"}],
 }
 EDITED = "Some card payments are failing. **You will not be charged twice.** Next update in 30 minutes."
+SHORT_PAUSES = """{
+  const later = setTimeout;
+  window.setTimeout = (work, ms, ...given) => later(work, Math.min(ms, 500), ...given);
+}"""
 
 with_a_page = pytest.mark.parametrize("site", [{"status_pages": PAGES}], indirect=True)
 
@@ -111,6 +114,7 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await expect(form.locator("h1")).to_have_text("Published")
     await expect(button(card, "Published")).to_be_disabled()
     await expect(card.get_by_role("link")).to_have_attribute("href", f"{site.url}/status/acme/events/1")
+    await page.close()
 
     # Someone else updates the event while the form is open.
     update = {"type": "incident", "event_id": "1", "title": OUTAGE["title"]}
@@ -127,8 +131,7 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await expect(form.locator("#warnings")).to_contain_text("written for “Resolved”")
     await expect(form.locator("#preview")).to_contain_text("Payments · Partial outage")
     for path in ("/status-page/acme", "/status"):
-        await form.goto(site.url + path)
-        assert form.url == f"{site.url}/status/acme"
+        assert (await form.request.get(site.url + path)).url == f"{site.url}/status/acme"
 
     await form.goto(closing)
     await form.get_by_label("Status").select_option("Resolved")
@@ -145,8 +148,7 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await form.get_by_label("I have read it").check()
     await publish()
     await expect(form.locator("h1")).to_have_text("Published")
-    await form.goto(late)
-    await expect(form.locator("h1")).to_have_text("The event has ended")
+    assert re.search("<h1[^>]*>The event has ended", await (await form.request.get(late)).text())
 
     start = int(datetime(2100, 1, 1, 2, tzinfo=UTC).timestamp())
     window = {"type": "maintenance", "title": "An upgrade", "status": "scheduled", "message": "Brief pauses."}
@@ -165,14 +167,13 @@ async def test_the_card_updates_and_maintenance(page, site, gate):
     await form.get_by_label("Ends").fill("2100-01-01T05:00")
     await expect(form.locator("#preview .window")).to_contain_text(re.compile("02:00 UTC.*05:00 UTC"))
     await publish()
-    await form.get_by_role("link", name="See it on the status page").click()
-    await expect(form.locator(".window")).to_contain_text("05:00 UTC")
+    public = await form.get_by_role("link", name="See it on the status page").get_attribute("href")
+    assert re.search(r"05:00\sUTC", await (await form.request.get(public)).text())
     await form.goto((await drafted(site, **window | {"event_id": "2", "status": "ongoing"}))[1])
     await publish()
     await expect(form.locator("sitrep-draft header")).to_contain_text("In progress")
 
 
-@own_context
 @without_a_chat
 async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world, monkeypatch):
     async with StatuspageStandin() as service:
@@ -187,7 +188,7 @@ async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world
             "components": {"api": "degraded"},
         }
         _, url = await drafted(site, type="incident", **post)
-        await page.clock.install()
+        await page.add_init_script(SHORT_PAUSES)
         await page.goto(url)
         await expect(page.get_by_text("the provider adds its own design")).to_be_visible()
         await page.get_by_label("No, only update").check()
@@ -198,7 +199,6 @@ async def test_a_hosted_page_that_is_down_then_slow_and_then_refuses(page, world
             await page.get_by_label("Message").fill(EDITED)
             await expect(page.locator("#problem")).to_contain_text("cannot be read")
         service.is_down = False
-        await page.clock.fast_forward(5000)
 
         called = asyncio.Event()
 

@@ -1,11 +1,9 @@
 """The Schedules page."""
 
-from playwright.async_api import expect
-
 from core.contracts.people import Person
 from core.features.schedules.tables import ScheduleRow
 from tests.standins.model import Say
-from tests.web.browser import MARKUP, button, fits, visit, without_a_chat
+from tests.web.browser import MARKUP, button, expect, fits, visit, without_a_chat
 
 
 @without_a_chat

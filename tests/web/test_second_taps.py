@@ -1,17 +1,26 @@
-"""A second tap never acts on what the first one brought under the finger. Chromium's clock is held."""
+"""A second tap never acts on what the first one brought under the finger. The guard's clock is held."""
 
 import asyncio
-import time
-
-from playwright.async_api import expect
 
 from tests.standins.model import Call, Say
-from tests.web.browser import button, fits, on_a_desktop, own_context, visit, without_a_chat
+from tests.web.browser import button, expect, fits, on_a_desktop, visit, without_a_chat
 
-pytestmark = [without_a_chat, own_context]
+pytestmark = without_a_chat
 
 GAPS_MS = (100, 400, 700, 900)
-# The held clock stops `requestAnimationFrame`, but not the browser's own frames.
+# From now on, the timers that release a control run only by `pass(ms)`.
+HOLD_CLOCK = """() => {
+  const [later, cancel, timers] = [setTimeout, clearTimeout, new Set()];
+  window.setTimeout = (work, ms, ...given) => {
+    if (!(given[0] instanceof Element)) return later(work, ms, ...given);
+    const timer = { ms, run: () => work(...given) };
+    timers.add(timer);
+    return timer;
+  };
+  window.clearTimeout = (timer) => timers.delete(timer) || cancel(timer);
+  window.pass = (ms) =>
+    timers.forEach((timer) => (timer.ms -= ms) <= 0 && timers.delete(timer) && timer.run());
+}"""
 NEXT_FRAME = "() => new Promise((done) => new ResizeObserver(() => done()).observe(document.body))"
 
 
@@ -24,8 +33,7 @@ class Finger:
 
     @classmethod
     async def on(cls, page, press):
-        await page.clock.install(time=time.time())
-        await page.clock.pause_at(time.time() + 60)
+        await page.evaluate(HOLD_CLOCK)
         return cls(page, press)
 
     async def first(self, control):
@@ -41,7 +49,7 @@ class Finger:
         async with asyncio.timeout(30):
             while True:
                 await self.page.evaluate(NEXT_FRAME)
-                await self.page.clock.run_for(1500)
+                await self.page.evaluate("pass(1500)")
                 await self.page.evaluate(NEXT_FRAME)
                 if await control.is_enabled():
                     return
@@ -53,7 +61,7 @@ class Finger:
     async def again(self, *, on, sent):
         """`on` names what is there now, so that the test cannot pass by missing it."""
         for gap in GAPS_MS:
-            await self.page.clock.run_for(gap)
+            await self.page.evaluate(f"pass({gap})")
             await self.press(*self.place)
         name = "([x, y]) => { const b = document.elementFromPoint(x, y).closest('button'); "
         assert (
@@ -100,7 +108,7 @@ async def test_allow_deny_and_always_allow(page, world, ann):
     await page.keyboard.down("Enter")
     await expect(button(card, "Always allow: tap again")).to_be_focused()
     for gap in (100, 2000):
-        await page.clock.run_for(gap)
+        await page.evaluate(f"pass({gap})")
         await page.keyboard.down("Enter")
     await page.keyboard.up("Enter")
     assert finger.posts.count("press") == 3

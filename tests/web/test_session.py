@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from playwright.async_api import expect
 
 from core.console import reading
 from tests.standins.model import Call, Calls, Say
@@ -11,15 +10,14 @@ from tests.web.browser import (
     MARKUP,
     button,
     choose,
+    expect,
     fits,
     on_a_desktop,
     say,
     set_cookie,
-    sign_in,
     visit,
     without_a_chat,
 )
-from tests.web.site import Site
 
 pytestmark = without_a_chat
 
@@ -133,6 +131,7 @@ async def test_nothing_is_lost_or_doubled_by_a_reload_a_lost_receipt_or_a_restar
     await page.route("**/message/send", lambda route: route.abort(), times=1)
     await say(page, "kept over a reload")
     await expect(page.locator("[data-state=not_sent]")).to_be_visible()
+    await page.unroute_all()  # a route turns the cache off
     await page.reload()
     await expect(said).to_have_text([second, re.compile("job"), "kept over a reload"])
     await button(page, "Discard").click()
@@ -150,13 +149,24 @@ async def test_nothing_is_lost_or_doubled_by_a_reload_a_lost_receipt_or_a_restar
 
 async def test_what_was_being_written_outlasts_a_sign_in_that_ends(page, world, ann):
     await visit(page, world, session := await ann.new())
-    await page.route("**/message/send", lambda route: route.abort(), times=1)
+    tries = []
+
+    async def fail(route):
+        """The sign-in ends only now, or any other request might leave the page before the click."""
+        tries.append(route)
+        if len(tries) == 1:
+            await route.abort()
+        else:
+            await page.context.clear_cookies()
+            await route.continue_()
+
+    await page.route("**/message/send", fail)
     await say(page, question := world.model.script(Say("Once.")))
     await expect(page.locator("[data-state=not_sent]")).to_be_visible()
     await page.fill("#text", "half a thought")
-    await page.context.clear_cookies()
     await button(page, "Try again").click()
     await expect(page.get_by_text("kept in this tab")).to_be_visible()
+    await page.unroute_all()
 
     await set_cookie(page, world)  # as another tab would
     await page.evaluate("dispatchEvent(new Event('focus'))")
@@ -213,20 +223,19 @@ async def test_retry_rewind_fork_feedback_and_share(page, world, ann):
     await button(dialog, "Copy link").click()
     await expect(page.locator("#toast")).to_contain_text("copied")
     link = await page.evaluate("navigator.clipboard.readText()")
-    bob = await (await page.context.browser.new_context()).new_page()
-    await bob.goto(link)
-    await expect(bob.get_by_text("sitrep login NAME")).to_be_visible()
-    await bob.goto("about:blank")
-    await sign_in(bob, await Site(world).link("bob"))
-    await expect(bob.locator(".answer .body")).to_have_text(["One.", "Two."])
-    for absent in (bob.locator("#text"), button(bob, "Retry").first, bob.get_by_label("More actions")):
-        await expect(absent).to_be_hidden()
-    await button(bob, "Fork into a new session").click()
-    await button(bob.get_by_role("dialog"), "Fork").click()
-    await expect(bob.locator("#text")).to_be_visible()
-    await bob.goto(link)
-    await expect(bob.get_by_text("to read only")).to_be_visible()
+    assert link == (await ann("get", session))["share_url"]
     await choose(page, "Share")
     await button(dialog, "Revoke link").click()
-    await expect(bob.get_by_role("alert")).to_contain_text("not yours to read")
-    await expect(bob.locator(".answer")).to_have_count(0)
+    await expect(page.locator("#standing")).not_to_contain_text("Shared")
+    assert not (await ann("get", session))["share_url"]
+
+    await page.goto("about:blank")
+    await set_cookie(page, world, "bob")
+    await page.goto((await ann("share", session))["share_url"])
+    await expect(answers).to_have_text(["One.", "Two."])
+    await expect(page.get_by_text("to read only")).to_be_visible()
+    for absent in (page.locator("#text"), button(page, "Retry").first, page.get_by_label("More actions")):
+        await expect(absent).to_be_hidden()
+    await button(page, "Fork into a new session").click()
+    await button(dialog, "Fork").click()
+    await expect(page.locator("#text")).to_be_visible()

@@ -2,12 +2,10 @@
 
 import re
 
-from playwright.async_api import expect
-
 from tests.api.client import Client
 from tests.flows.asking import TOUCH, question, runs
 from tests.standins.model import Call, Calls, Say
-from tests.web.browser import button, choose, fits, say, visit, without_a_chat
+from tests.web.browser import button, choose, expect, fits, say, visit, without_a_chat
 
 pytestmark = without_a_chat
 
