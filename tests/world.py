@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from unittest.mock import patch
 
 import pytest
 from dbos import DBOS
@@ -119,20 +120,27 @@ class World:
         """Run the jobs that would fall due in that time. `backdate` moves the rows' times back by as much."""
         core, now = self.gateway.core, time.time()
         timers = [each.input["args"] for each in await DBOS.list_workflows_async(status="DELAYED")]
+        schedule = core.engine.schedule
+
+        def not_in_the_past(*job, at):
+            """Two timers for the same moment are one, so the job runs once."""
+            schedule(*job, at=max(at, now))
 
         def move(tx):
             backdate(tx)
             tx.flush()
-            for hooks in core.lifecycle_hooks:
-                hooks.resume(tx)
+            with patch.object(core.engine, "schedule", not_in_the_past):
+                for hooks in core.lifecycle_hooks:
+                    hooks.resume(tx)
             for name, key, at, *_ in timers:
                 if at <= now + seconds:
                     core.engine.schedule(tx, name, key, at=now)
 
         await core.store.run(move)
         async with asyncio.timeout(30):
-            while await DBOS.list_workflows_async(status=["ENQUEUED", "PENDING"]):
-                await asyncio.sleep(0.02)
+            await asyncio.sleep(0.05)
+            while await DBOS.list_workflows_async(status=["ENQUEUED", "PENDING"], load_input=False, limit=1):
+                await asyncio.sleep(0.05)
 
     async def command(self, text, **where):
         """Send a message and return what the bot posted in answer."""
