@@ -6,7 +6,6 @@ import ssl
 import time
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +14,11 @@ import pytest
 import sqlalchemy
 from dbos import DBOS
 from dbos._dbos import _get_dbos_instance
+from dbos._queue import queue_worker_thread
 from dbos._sys_db import SystemDatabase
+from dbos._sys_db_sqlite import SQLiteSystemDatabase
 from hypothesis.internal.conjecture import providers
+from sqlalchemy import create_engine
 from sqlalchemy.util import LRUCache
 
 from adapters.slack.platform import Slack
@@ -24,7 +26,7 @@ from core.delivery.pacing import Pacer
 from core.runtime.engine import QUEUE, Engine
 from tests.api.client import Client
 from tests.flows import alerting, asking
-from tests.gateway import API_TOKEN
+from tests.gateway import API_TOKEN, Gateway, new_store
 from tests.standins.model import Call, Say
 from tests.world import STANDINS, word, world_of
 
@@ -42,7 +44,21 @@ class SharedStatements(LRUCache):
 
 
 _statements = SharedStatements(5000)
-_create_engine = partial(sqlalchemy.create_engine, execution_options={"compiled_cache": _statements})
+
+
+def _create_engine(*arguments, **options):
+    options = {"execution_options": {"compiled_cache": _statements}} | options
+    engine = create_engine(*arguments, **options)
+    if engine.name == "sqlite":
+        sqlalchemy.event.listen(engine, "checkout", _without_fsync)
+    return engine
+
+
+def _without_fsync(connection, record, _proxy):
+    """As on the tests' PostgreSQL. Only a power cut could tell."""
+    if record.info.setdefault("synchronous", "on") == "on":
+        connection.execute("PRAGMA synchronous=OFF")
+        record.info["synchronous"] = "off"
 
 
 def apply(monkeypatch):
@@ -54,11 +70,48 @@ def apply(monkeypatch):
     monkeypatch.setattr(SystemDatabase, "cancel_timed_out_workflows", lambda *_: [])  # it sets no time-out
     if "HYPOTHESIS_PROFILE" not in os.environ:  # it would parse all our source, for constants to try
         monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
+    monkeypatch.setattr("dbos._queue.log_queues", lambda *_: None)  # a query for a line that is not logged
+    monkeypatch.setattr("dbos._queue.queue_worker_thread", _work_only_our_queue)
+    monkeypatch.setattr(SystemDatabase, "list_queues", _once_found(SystemDatabase.list_queues))
+    monkeypatch.setattr(Gateway, "start", _registered_already(Gateway.start))
     monkeypatch.setattr(Engine, "schedule", _on_time(Engine.schedule))
     monkeypatch.setattr(
         "dbos._dbos.dynamic_scheduler_loop", lambda *_: None
     )  # it polls for what we never set
     monkeypatch.setattr(ssl.SSLContext, "set_default_verify_paths", _trust_only_the_tests_authority)
+
+
+def _registered_already(start):
+    """A copy of `new_store` has DBOS's tables, version and queue. A restart or another store does it all."""
+
+    async def starting(gateway):
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            if gateway.needs_store:
+                await new_store()
+                for name in ("run_migrations", "create_application_version", "upsert_queue"):
+                    monkeypatch.setattr(SQLiteSystemDatabase, name, lambda *_, **__: None)
+            await start(gateway)
+
+    return starting
+
+
+def _work_only_our_queue(stopping, dbos, queue, woken):
+    """DBOS's internal queue stays empty, and each would be polled every second."""
+    if queue.name == QUEUE:
+        queue_worker_thread(stopping, dbos, queue, woken)
+    else:
+        stopping.wait()
+
+
+def _once_found(list_queues):
+    """DBOS looks for new queues every second, and Sitrep has one."""
+    found = {}
+
+    def listing(database, **filters):
+        found[database] = found.get(database) or list_queues(database, **filters)
+        return found[database]
+
+    return listing
 
 
 def _pacer(capabilities):
