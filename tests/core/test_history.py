@@ -6,7 +6,7 @@ from core.contracts.alerts import Alert
 from core.contracts.findings import Finding, Move, Moved, Suspect
 from core.contracts.questions import Change
 from core.contracts.values import Invalid
-from core.features.history.confirming import corrected, corrections_in
+from core.features.history.cause_command import corrected, corrections_in
 from core.features.history.proposal import uncited
 from core.features.history.signs import Signs, key_of, likeness
 from core.features.history.similar import Repeat

@@ -6,7 +6,7 @@ from core.contracts.config import Config
 from core.contracts.people import Directory
 from core.contracts.tools import Environments
 from core.diagnosis.settings import Diagnosis
-from core.features.history.confirming import Confirming
+from core.features.history.cause_command import CauseCommand
 from core.features.history.fix_turn import FixTurn
 from core.features.history.hooks import HistoryLifecycle, HistorySessions, HistoryTurns
 from core.features.history.recorder import Recorder
@@ -39,16 +39,16 @@ def build(
     turns: Turns,
 ) -> HistoryFeature:
     recorder = Recorder(config, diagnosis, store, session_hooks)
-    confirming = Confirming(config, session_hooks, recorder)
+    cause_command = CauseCommand(config, session_hooks, recorder)
     repeats = Repeats(config, directory, environments, session_hooks, turns)
     return HistoryFeature(
         commands=[
             CommandSpec("fix", repeats.fix, needs_session=False),
-            CommandSpec("cause", confirming.cause, needs_session=False),
+            CommandSpec("cause", cause_command.cause, needs_session=False),
         ],
-        taps={"fix": repeats.tap_fix, "cause": confirming.tap},
+        taps={"fix": repeats.tap_fix, "cause": cause_command.tap},
         toolsets=[HistoryTools(config, store, directory, session_hooks, recorder)],
-        sessions=HistorySessions(recorder, confirming, repeats),
+        sessions=HistorySessions(recorder, cause_command, repeats),
         turns=HistoryTurns(config, store, repeats, FixTurn(store, asks)),
         lifecycle=HistoryLifecycle(background, recorder),
         recorder=recorder,

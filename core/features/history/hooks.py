@@ -13,7 +13,7 @@ from core.contracts.config import Config
 from core.contracts.messages import Place, Quote
 from core.contracts.platform import Capabilities
 from core.features.history import recorder, words
-from core.features.history.confirming import Confirming
+from core.features.history.cause_command import CauseCommand
 from core.features.history.fix_turn import FixTurn
 from core.features.history.recorder import Recorder
 from core.features.history.repeats import FIX, Repeats
@@ -35,7 +35,7 @@ LEAD = "This is a lead. Check that it holds now before you propose that fix, whi
 @dataclass(frozen=True, eq=False)
 class HistorySessions(SessionHooks):
     recorder: Recorder
-    confirming: Confirming
+    cause_command: CauseCommand
     repeats: Repeats
 
     def subject_showing(self, tx: Transaction, session: Session) -> None:
@@ -60,7 +60,7 @@ class HistorySessions(SessionHooks):
             return None
         incident = tx.get_one(Incident, session.incident)
         past = self.recorder.update(tx, incident, session)
-        return None if past.confirmed_at else self.confirming.card(incident, session, past, can)
+        return None if past.confirmed_at else self.cause_command.card(incident, session, past, can)
 
     def session_erased(self, tx: Transaction, session_ids: Sequence[str], *, pruned: bool) -> Sequence[str]:
         numbers = tx.exec(select(Session.incident).where(col(Session.id).in_(session_ids)))

@@ -14,16 +14,16 @@ from core.diagnosis.chart import Plotter
 from core.diagnosis.diagnose import Diagnoser
 from core.features.incidents.agent import IncidentAgent
 from core.features.incidents.alert_queue import AlertQueue
-from core.features.incidents.choosing import Choosing
 from core.features.incidents.closing import Closer
 from core.features.incidents.create_room import RoomCreator
 from core.features.incidents.hooks import IncidentIntake, IncidentLifecycle, IncidentSessions, IncidentTurns
+from core.features.incidents.incident_command import IncidentCommand
 from core.features.incidents.incident_jobs import INCIDENT_JOB, IncidentJobs
 from core.features.incidents.opening import Opener
 from core.features.incidents.refresh import Refresher
 from core.features.incidents.remarks import Remarks
 from core.features.incidents.reminders import REMINDER, Reminders
-from core.features.incidents.responding import Responding
+from core.features.incidents.responder_commands import ResponderCommands
 from core.features.incidents.retention import IncidentRetention
 from core.features.incidents.rooms import Rooms
 from core.features.incidents.routing import IncidentRouting
@@ -117,9 +117,9 @@ def build(
         rooms,
         storms,
     )
-    choosing = Choosing(config, directory, platforms, closer, incident_jobs, rooms, poster)
+    incident_command = IncidentCommand(config, directory, platforms, closer, incident_jobs, rooms, poster)
     warroom = Warroom(config, environments, opener, rooms)
-    responding = Responding(config, session_hooks, closer, rooms)
+    responder_commands = ResponderCommands(config, session_hooks, closer, rooms)
     silences = Silences(config, silencers, store, engine, rooms)
     silence_commands = SilenceCommands(silences)
     watcher = Watcher(incident_settings, silencers, store, engine, environments, alert_queue, rooms)
@@ -128,21 +128,21 @@ def build(
         commands=[
             CommandSpec(name, run, needs_session=False)
             for name, run in (
-                ("incident", choosing.incident),
+                ("incident", incident_command.incident),
                 ("warroom", warroom.open),
-                ("ack", responding.ack),
+                ("ack", responder_commands.ack),
                 ("silence", silence_commands.silence),
-                ("resolve", responding.resolve),
+                ("resolve", responder_commands.resolve),
             )
         ]
         + [CommandSpec("note", remarks.note)],
         taps={
-            "incident": choosing.tap_incident,
-            "catch_up": choosing.tap_catch_up,
-            "ack": responding.tap_ack,
+            "incident": incident_command.tap_incident,
+            "catch_up": incident_command.tap_catch_up,
+            "ack": responder_commands.tap_ack,
             "silence": silence_commands.tap_silence,
             "unsilence": silence_commands.tap_end,
-            "resolve": responding.tap_resolve,
+            "resolve": responder_commands.tap_resolve,
         },
         jobs={
             INCIDENT_JOB: incident_jobs.run,
@@ -153,7 +153,7 @@ def build(
         },
         sessions=IncidentSessions(config, incident_settings, rooms, Refresher(session_hooks, rooms), watcher),
         turns=IncidentTurns(config, store, rooms),
-        intake=IncidentIntake(choosing, routing, remarks),
+        intake=IncidentIntake(incident_command, routing, remarks),
         views=IncidentViews(incident_list),
         lifecycle=IncidentLifecycle(alert_queue, incident_jobs, retention, silences, watcher),
         alert_queue=alert_queue,

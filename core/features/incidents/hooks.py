@@ -22,7 +22,7 @@ from core.features.incidents import (
     timeline,
 )
 from core.features.incidents.alert_queue import AlertQueue
-from core.features.incidents.choosing import Choosing
+from core.features.incidents.incident_command import IncidentCommand
 from core.features.incidents.incident_jobs import IncidentJobs
 from core.features.incidents.records import INCIDENT, label
 from core.features.incidents.refresh import Refresher
@@ -132,14 +132,14 @@ class IncidentTurns(TurnHooks):
 
 @dataclass(frozen=True, eq=False)
 class IncidentIntake(IntakeHooks):
-    choosing: Choosing
+    incident_command: IncidentCommand
     routing: IncidentRouting
     remarks: Remarks
 
     def find_session(self, tx: Transaction, inbound: Message | Tap, found: Found) -> Found:
         meant = self.routing.find(tx, inbound, found.session)
         return (
-            Found(found.session, partial(self.choosing.ask_which, meant))
+            Found(found.session, partial(self.incident_command.ask_which, meant))
             if isinstance(meant, list)
             else Found(meant)
         )

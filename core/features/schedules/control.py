@@ -33,7 +33,7 @@ class Control:
         actions: list[Action] = []
         if self.records.may_start(person, schedule):
             actions += ["run", "token", "resume"] if schedule.maker else ["run", "token"]
-        if self.records.may_stop(person, schedule):
+        if self.records.may_pause(person, schedule):
             actions += ["revoke", "pause", "remove"] if schedule.maker else ["revoke"]
         return actions
 

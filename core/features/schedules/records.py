@@ -100,7 +100,7 @@ class Records:
         self._directory.refresh(tx)
         return self.may_start(self._directory.current(person), schedule)
 
-    def may_stop(self, person: Person, schedule: ScheduleRow) -> bool:
+    def may_pause(self, person: Person, schedule: ScheduleRow) -> bool:
         """Pause or remove it."""
         return person.role == "admin" or self.is_maker(person, schedule) or self.may_start(person, schedule)
 

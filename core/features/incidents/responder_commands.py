@@ -23,7 +23,7 @@ MOST_TIMELINE_LINES = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Responding:
+class ResponderCommands:
     config: Config
     session_hooks: AllSessionHooks
     closer: Closer

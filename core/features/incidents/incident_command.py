@@ -36,7 +36,7 @@ JOIN = ("join", "加入")
 
 
 @dataclass(frozen=True, eq=False)
-class Choosing:
+class IncidentCommand:
     config: Config
     directory: Directory
     platforms: Platforms

@@ -48,7 +48,7 @@ _LABEL = re.compile(rf"(?:^|(?<=[\s,;，；。]))({'|'.join(_PARTS)})\s*[:：=]"
 
 
 @dataclass(frozen=True, eq=False)
-class Confirming:
+class CauseCommand:
     config: Config
     session_hooks: AllSessionHooks
     recorder: Recorder
