@@ -10,7 +10,7 @@ import traceback
 import warnings
 from collections import defaultdict
 from importlib import import_module
-from itertools import chain, count, pairwise
+from itertools import count, pairwise
 from multiprocessing import Array, Event, Pipe
 from multiprocessing.connection import wait
 
@@ -145,14 +145,14 @@ def _fork(session, take):
         writing.close()
         return reading, pid
     try:
-        _work(session, chain.from_iterable(iter(take, None)), writing)
+        _work(session, iter(take, None), writing)
     except Exception:
         traceback.print_exc(file=sys.__stderr__)
     finally:
         os._exit(0)
 
 
-def _work(session, items, pipe):
+def _work(session, batches, pipe):
     config, plugins = session.config, session.config.pluginmanager
 
     class Reporter:
@@ -176,8 +176,9 @@ def _work(session, items, pipe):
     plugins.register(Reporter())
     plugins.get_plugin("capturemanager").start_global_capturing()
     try:
-        for item, following in pairwise(chain(items, [None])):
-            config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        for batch in batches:  # its servers stop with it, or the run would end by waiting for them
+            for item, following in pairwise([*batch, None]):
+                config.hook.pytest_runtest_protocol(item=item, nextitem=following)
     finally:
         plugins.get_plugin("runner").pytest_sessionfinish(session)  # after Ctrl-C, it stops the servers
         forking.stop_server()
