@@ -7,10 +7,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from adapters.environments.local import LocalEnvironment
 from core.contracts.tasks import Watch
 from core.features.tasks import conditions, launching, running
 from core.features.tasks.hooks import TaskLifecycle
 from core.features.tasks.tables import TaskRow
+from core.runtime import grace
 from core.store.tables import AuditRow
 from tests.flows import alerting, asking
 from tests.prometheus import prometheus
@@ -187,3 +189,22 @@ async def test_a_check_whose_snapshot_is_older_than_a_command_leaves_it_running(
     await core.store.run(lambda tx: tx.change(TaskRow, {"id": row.id}, state="stopped"))
     await core.store.read(tasks.check)
     await until(command.done, 30, "the stopped command to end")
+
+
+async def test_a_monitor_outlives_a_shutdown_that_stops_its_check_from_starting(world, monkeypatch):
+    run, checks = LocalEnvironment.run, []
+
+    async def first_one_late(environment, invocation):
+        checks.append(invocation)
+        if len(checks) == 1:
+            await grace.stop_request()
+        return await run(environment, invocation)
+
+    monkeypatch.setattr(LocalEnvironment, "run", first_one_late)
+    await asking.start(world)
+    _, card, _ = await asking.asking(world, monitor(command="true"))
+    await world.im.click(card, "Allow")
+    await until(lambda: checks, 30, "the first check")
+    await world.restart()
+    await until(lambda: len(checks) > 1, 30, "another check")
+    assert not world.showing("Monitor failed")

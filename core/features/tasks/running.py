@@ -182,7 +182,8 @@ class TaskRunner:
         try:
             readings, error = await self._read(row, watch), ""
         except NotRun as refusal:
-            await self._end(row, "failed", self.redactor.redact(str(refusal)))
+            if not self.grace.closing:  # the shutdown itself may be the reason; the next check will tell
+                await self._end(row, "failed", self.redactor.redact(str(refusal)))
             return
         except (MetricsFailed, Unreachable) as failure:
             readings, error = [], self.redactor.redact(str(failure))
