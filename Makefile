@@ -16,7 +16,7 @@ test: .venv/.installed-dev
 	@$(BIN)/python -m tests.needs
 	@$(COMPILE) core adapters bot
 	@# More workers than cores, since most tests wait on a stand-in.
-	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --workers 8
+	@PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q --workers 7
 
 # Against a real Kubernetes control plane, OpenSearch and VictoriaMetrics, which it fetches into build/.
 test-real: .venv/.installed-dev

@@ -152,6 +152,13 @@ def _fork(session, take):
         os._exit(0)
 
 
+def _switch_threads_seldom():
+    """With more workers than cores, a thread that wakes would mostly find the GIL taken, and sleep again."""
+    sys.setswitchinterval(0.05)
+    if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+
 def _work(session, batches, pipe):
     config, plugins = session.config, session.config.pluginmanager
 
@@ -170,6 +177,7 @@ def _work(session, batches, pipe):
                 )
 
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the first process prints the progress
+    _switch_threads_seldom()
     forking = import_module("tests.forking")
     _collect_garbage_from_now()
     forking.start_server()
