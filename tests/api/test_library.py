@@ -39,9 +39,15 @@ async def fill_and_search(world):
     return own, shared, first
 
 
-async def test_the_library_is_searched_on_sqlite(world):
+async def test_the_library_is_searched_on_sqlite_and_its_index_forgets_what_is_deleted(world):
+    def indexed(tx):
+        return tx.connection().exec_driver_sql("SELECT rowid FROM search_index('磁盘*')").all()
+
     await start(world)
-    await fill_and_search(world)
+    own, *_ = await fill_and_search(world)
+    assert await world.gateway.core.store.read(indexed)
+    await Client(world, "ann")("delete", own)
+    assert not await world.gateway.core.store.read(indexed)
 
 
 async def test_the_library_and_its_skills_follow_their_sessions_rights(database_url, world):

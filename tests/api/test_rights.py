@@ -92,9 +92,9 @@ async def test_every_route_of_a_session_as_a_stranger_a_member_an_admin_a_link_h
                     return (await Client(world, who, token).upload(body["session_id"], "a.log", b"x"))[0]
                 return (await Client(world, who, token).raw(path, body, method))[0]
 
+            assert await status_as(None, token) == 401, path
             if team is None:
-                strangers = [await status_as(None), await status_as("nobody"), await status_as(None, token)]
-                assert strangers == [401] * 3, path
+                assert await status_as(None) == await status_as("nobody") == 401, path
                 assert [await status_as(who) for who in ("bob", "ada", "api")] == [404] * 3, path
                 assert await status_as("bob", "0" * 64) == 404, path
                 by_link = 200 if name in SHARED else 404 if name == "delete" else 403  # revoked by then

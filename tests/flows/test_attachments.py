@@ -24,7 +24,7 @@ from core.store.tables import File, Session
 from tests.api import client
 from tests.flows.together import each_platform
 from tests.gateway import API_TOKEN
-from tests.standins.base import until
+from tests.standins.base import eventually, until
 from tests.standins.model import Call, Calls, Say
 from tests.standins.model_wire import content, images
 from tests.world import word
@@ -198,15 +198,16 @@ async def test_a_queued_message_is_fetched_at_once_and_a_restart_goes_on_fetchin
             await asyncio.Event().wait()
         return await download(upload, most_bytes)
 
+    async def has_fetched_one():
+        return any(row.content for row in await rows(world))
+
     monkeypatch.setattr(platform, "download", stalling)
     first = await world.ask(gate.call, Say(word()))
     await gate.reached()
     files = [("quick.log", b"quick one\n" * 6000), ("slow.log", b"slow one")]
     await world.ask(Say(answer := word()), files=files, reply_to=first)
     await until(lambda: stalled)
-    async with asyncio.timeout(30):
-        while not any(row.content for row in await rows(world)):
-            await asyncio.sleep(0.05)
+    await eventually(has_fetched_one)
     del world.im.files[next(iter(world.im.files))]  # its link has died
     await world.restart()
     gate.open()

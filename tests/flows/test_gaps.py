@@ -31,9 +31,7 @@ def quick_checks(monkeypatch):
 
 
 async def stored(core, table, fits):
-    async with asyncio.timeout(30):
-        while not fits(await core.store.run(lambda tx: tx.rows(table))):
-            await asyncio.sleep(0.02)
+    await eventually(lambda: core.store.run(lambda tx: fits(tx.rows(table))))
 
 
 async def no_gap_is_open(world):

@@ -1,5 +1,7 @@
 """The same code on a real PostgreSQL."""
 
+import time
+
 from tests.core.test_store import differences
 from tests.flows import alerting
 from tests.flows.alerting import alert, cleared, fire, send
@@ -7,7 +9,7 @@ from tests.standins.model import Say
 from tests.world import word
 
 
-async def test_a_turn_its_queue_and_commands_outlive_a_restart(database_url, world, gate):
+async def test_a_turn_its_queue_and_commands_outlive_pruning_and_a_restart(database_url, world, gate):
     gateway = await world.start(database_url=database_url)
     assert await gateway.core.store.run(differences) == []
     said = await world.ask(gate.call, Say(first := word()))
@@ -15,6 +17,7 @@ async def test_a_turn_its_queue_and_commands_outlive_a_restart(database_url, wor
     await world.im.say(f"磁盘 \0 {world.model.script(Say(second := word()))}", user="bob", reply_to=said)
     await world.seen("1 ahead")
     assert "bob: 磁盘" in await world.command("/queue", reply_to=said)
+    await gateway.core.pruner.prune(time.time() + 1)
     await world.restart()
     await world.im.redeliver(said)
     gate.open()

@@ -14,7 +14,7 @@ from tests.api import client
 from tests.flows.asking import code_of, next_ask, start
 from tests.flows.test_attachments import without_child
 from tests.standins.agent import DONE, TOKEN, Agent, asks, says, waits, writes
-from tests.standins.base import until
+from tests.standins.base import eventually, until
 from tests.standins.model import Call, Say
 from tests.world import QUICK_CARD, word
 
@@ -48,9 +48,7 @@ async def rows(world, table, **equal):
 
 
 async def stored(world, table, wanted):
-    async with asyncio.timeout(30):
-        while not any(map(wanted, await rows(world, table))):
-            await asyncio.sleep(0.02)
+    await eventually(lambda: world.gateway.core.store.run(lambda tx: any(map(wanted, tx.rows(table)))))
 
 
 async def cancelled(desk, count):

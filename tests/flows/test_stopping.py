@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 
 import pytest
 from sqlmodel import update
@@ -16,7 +17,7 @@ from tests.adapters.test_runner_relay import dial, machine
 from tests.api.client import Client, start, token_of
 from tests.flows import asking
 from tests.gateway import Gateway
-from tests.standins.base import until
+from tests.standins.base import eventually, until
 from tests.standins.model import Call, Say
 from tests.upkeep.admin import rows
 from tests.world import word
@@ -80,10 +81,8 @@ async def stored(world):
     return "\n".join(await records(world))
 
 
-async def eventually(world, wanted):
-    async with asyncio.timeout(30):
-        while wanted not in await stored(world):
-            await asyncio.sleep(0.05)
+async def is_stored(world, wanted):
+    return wanted in await stored(world)
 
 
 @everywhere
@@ -92,7 +91,7 @@ async def test_a_stopped_commands_output_reaches_the_log_and_the_model(world, st
     for stop, script in (("/stop", foreground), ("/tasks stop 1", background)):
         assert script.first not in await stored(world)
         await world.im.say(stop, reply_to=said)
-        await eventually(world, script.first)
+        await eventually(partial(is_stored, world, script.first))
         await script.has("ended")
     await world.ask(Say(done := word()), reply_to=said)
     await world.seen(done)
@@ -100,7 +99,8 @@ async def test_a_stopped_commands_output_reaches_the_log_and_the_model(world, st
         assert script.first in str(world.model.requests[-1]) and script.first not in world.ever_shown()
 
 
-@pytest.mark.parametrize(("place", "background"), [("local", False), ("runner", False), ("runner", True)])
+@everywhere
+@pytest.mark.parametrize("background", [False, True])
 async def test_a_shutdown_waits_for_a_command_and_records_its_result(world, stack, place, background):
     _, script = await begin(world, stack, place, background)
     stopping = asyncio.create_task(world.gateway.stop(grace_seconds=60))

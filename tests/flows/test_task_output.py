@@ -34,7 +34,7 @@ SECRET = "plain wörds-4711"
     ids=["in a character", "in a colour code"],
 )
 async def test_output_shows_while_it_runs_but_never_half_a_secret(tmp_path, monkeypatch, kind, half, rest):
-    monkeypatch.setattr(remote, "_FOLLOW_PAUSE", 0.01)
+    monkeypatch.setattr(remote, "FOLLOW_PAUSE", 0.01)
     (shared := tmp_path / "shared").mkdir()
     command = (
         f"printf 'one {half}'; until [ -e {shared}/go ]; do sleep 0.02; done; printf '{rest} two\n'; sleep 60"

@@ -163,7 +163,7 @@ async def test_the_role_reads_every_kind_and_no_secrets(kubernetes, monkeypatch)
 
 
 async def test_pages_are_joined_and_a_cut_is_told(monkeypatch):
-    monkeypatch.setattr("adapters.environments.evidence.cluster.client._PAGE", 2)
+    monkeypatch.setattr("adapters.environments.evidence.cluster.client.PAGE_ITEMS", 2)
     cluster = Cluster("real")
     whole, table, cut = (
         await cluster.list("Pod"),

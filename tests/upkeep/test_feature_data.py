@@ -70,6 +70,9 @@ async def test_it_is_restored_whole_and_outlives_its_sessions(world, database_ur
 
     await world.command("/action done 1 2", chat="done")
     await alerting.fire(world, alerting.alert("Later"))  # the newest incident is always kept
+    recent = await contents(world)
+    await world.gateway.core.pruner.prune(time.time() - 3600)
+    assert [name for name, rows in (await contents(world)).items() if len(rows) < len(recent[name])] == []
     await world.gateway.core.pruner.prune(time.time() + 1)
     left = await contents(world)
     assert {name for name in left if left[name]} == {"notes", "documents", "schedules", "search_entries"}

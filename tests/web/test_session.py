@@ -15,9 +15,11 @@ from tests.web.browser import (
     on_a_desktop,
     say,
     set_cookie,
+    sign_in,
     visit,
     without_a_chat,
 )
+from tests.web.site import Site
 
 pytestmark = without_a_chat
 
@@ -224,14 +226,18 @@ async def test_retry_rewind_fork_feedback_and_share(page, world, ann):
     await expect(page.locator("#toast")).to_contain_text("copied")
     link = await page.evaluate("navigator.clipboard.readText()")
     assert link == (await ann("get", session))["share_url"]
+    await expect(page.locator("#standing")).to_contain_text("Shared")
     await choose(page, "Share")
     await button(dialog, "Revoke link").click()
     await expect(page.locator("#standing")).not_to_contain_text("Shared")
     assert not (await ann("get", session))["share_url"]
 
     await page.goto("about:blank")
-    await set_cookie(page, world, "bob")
+    await page.context.clear_cookies()
     await page.goto((await ann("share", session))["share_url"])
+    await expect(page.get_by_text("sitrep login NAME")).to_be_visible()  # its token signs nobody in
+    await page.goto("about:blank")
+    await sign_in(page, await Site(world).link("bob"))
     await expect(answers).to_have_text(["One.", "Two."])
     await expect(page.get_by_text("to read only")).to_be_visible()
     for absent in (page.locator("#text"), button(page, "Retry").first, page.get_by_label("More actions")):

@@ -38,7 +38,7 @@ R = TypeVar("R", Verdict, HostFacts)
 OFFLINE = "offline"
 _ANSWER_SECONDS = 15
 _GRACE_SECONDS = 5  # for the runner to report its own time-out
-_FOLLOW_PAUSE = 1.0
+FOLLOW_PAUSE = 1.0
 
 
 class _Stoppable:
@@ -66,7 +66,7 @@ class _Stoppable:
 async def _follow(channel: Channel, id: str, live: live_output.LiveOutput | None) -> None:
     """Passes on a command's output while it runs, if the caller wants it."""
     while live:
-        await asyncio.sleep(_FOLLOW_PAUSE)
+        await asyncio.sleep(FOLLOW_PAUSE)
         with suppress(Unreachable):
             seconds = wire.FOLLOW_SECONDS + _ANSWER_SECONDS
             if (

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from adapters.environments.evidence.apiserver.connection import Connection
 
 MOST_OBJECTS = 5000  # of one kind, unless the caller asks for another limit
-_PAGE = 500
+PAGE_ITEMS = 500
 _AT_ONCE = 8
 _JSON = "application/json"
 _TABLE = f"{_JSON};as=Table;v=v1;g=meta.k8s.io,{_JSON}"
@@ -146,7 +146,7 @@ class Cluster:
         self, kind: str, namespace: str, labels: str, fields: str, limit: int, form: str
     ) -> Listed:
         path, listed, token = _path(kind, namespace), Listed(), ""
-        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(min(_PAGE, limit))}
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(min(PAGE_ITEMS, limit))}
         while True:
             body = await self._read(path, query | {"continue": token}, form)
             page, items = await asyncio.to_thread(_page, body, kind)
