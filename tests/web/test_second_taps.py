@@ -13,14 +13,17 @@ HOLD_CLOCK = """() => {
   const [later, cancel, timers] = [setTimeout, clearTimeout, new Set()];
   window.setTimeout = (work, ms, ...given) => {
     if (!(given[0] instanceof Element)) return later(work, ms, ...given);
+    if (window.event?.type === "click") window.tell?.(!window.event.defaultPrevented);
     const timer = { ms, run: () => work(...given) };
     timers.add(timer);
     return timer;
   };
+  addEventListener("click", () => window.tell?.(false)); // it missed every control
   window.clearTimeout = (timer) => timers.delete(timer) || cancel(timer);
   window.pass = (ms) =>
     timers.forEach((timer) => (timer.ms -= ms) <= 0 && timers.delete(timer) && timer.run());
 }"""
+WATCH_NEXT_CLICK = "() => { window.acted = new Promise((tell) => (window.tell = tell)); }"
 NEXT_FRAME = "() => new Promise((done) => new ResizeObserver(() => done()).observe(document.body))"
 
 
@@ -37,13 +40,35 @@ class Finger:
         return cls(page, press)
 
     async def first(self, control):
-        await self.wait_for(control)
-        await self.aim(control)
-        self.posts.clear()
-        await self.press(*self.place)
+        async def press():
+            await self.aim(control)
+            self.posts.clear()
+            await self.press(*self.place)
+
+        await self._until_it_acts(control, press)
+
+    async def enter(self, control):
+        """The key stays down."""
+
+        async def press():
+            await self.page.keyboard.up("Enter")
+            await self.page.keyboard.down("Enter")
+
+        await control.focus()
+        await self._until_it_acts(control, press)
+
+    async def _until_it_acts(self, control, press):
+        """A late update may move it just then, which rightly holds it again. A person would try once more."""
+        async with asyncio.timeout(30):
+            while True:
+                await self.wait_for(control)
+                await self.page.evaluate(WATCH_NEXT_CLICK)
+                await press()
+                if await self.page.evaluate("() => window.acted"):
+                    return
 
     async def wait_for(self, control):
-        """Until it is no longer held. A late reply or frame may move it, which would hold it again."""
+        """Until it is no longer held."""
         await expect(control).to_be_attached()
         await expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
         async with asyncio.timeout(30):
@@ -98,14 +123,11 @@ async def test_allow_deny_and_always_allow(page, world, ann):
     await finger.again(on="Always allow: tap again", sent="press")
 
     # A held key, and a repeated one.
-    await finger.wait_for(button(card, "Always allow: tap again"))
-    await button(card, "Always allow: tap again").focus()
-    await page.keyboard.press("Enter")
+    await finger.enter(button(card, "Always allow: tap again"))
+    await page.keyboard.up("Enter")
     await asks_for("four")
     await expect(card).to_contain_text("in the background")
-    await button(card, "Always allow").focus()
-    await finger.wait_for(button(card, "Always allow"))
-    await page.keyboard.down("Enter")
+    await finger.enter(button(card, "Always allow"))
     await expect(button(card, "Always allow: tap again")).to_be_focused()
     for gap in (100, 2000):
         await page.evaluate(f"pass({gap})")
